@@ -1,0 +1,1 @@
+"""The parser, the planners and the records. Nothing in here imports Ansible."""

@@ -1,0 +1,1 @@
+"""Immutable values that describe a cluster, and indexed queries over them."""

@@ -1,0 +1,63 @@
+"""Matching of host and queue names, and making users' text safe to show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+
+def short(host: str) -> str:
+    return host.partition(".")[0].lower()
+
+
+def same_host(one: str, other: str) -> bool:
+    """Grid Engine writes a host short in one place and qualified in another."""
+    if "." in one and "." in other:
+        return one.lower() == other.lower()
+    return short(one) == short(other)
+
+
+def is_pattern(name: str) -> bool:
+    return any(mark in name for mark in "*?[")
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def host_matches(host: str, pattern: str, groups: Mapping[str, frozenset[str]]) -> bool:
+    """`pattern` is a host name, a shell pattern or an @hostgroup."""
+    if pattern.startswith("@"):
+        return any(host in members for group, members in groups.items() if fnmatchcase(group, pattern))
+    if not is_pattern(pattern):
+        return same_host(host, pattern)
+    return fnmatchcase(host.lower(), pattern.lower()) or fnmatchcase(short(host), pattern.lower())
+
+
+def request_allows(requested: Iterable[str], queue: str, host: str, groups: Mapping[str, frozenset[str]]) -> bool:
+    """Whether a job's `-q` list admits an instance. An empty list admits all."""
+    wanted = [entry.partition("@") for entry in requested]
+    return not wanted or any(
+        fnmatchcase(queue, name or "*") and (not where or host_matches(host, where, groups))
+        for name, _at, where in wanted
+    )
+
+
+class HostNames:
+    """Gives every spelling of a host one name: the qualified one, where that is known."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._by_short: dict[str, list[str]] = {}
+        for name in sorted(set(known), key=lambda name: ("." not in name, name)):
+            spellings = self._by_short.setdefault(short(name), [])
+            if not any(same_host(name, other) for other in spellings):
+                spellings.append(name)
+
+    def resolve(self, name: str) -> str:
+        found = [other for other in self._by_short.get(short(name), ()) if same_host(name, other)]
+        return found[0] if len(found) == 1 else name
+
+
+def printable(text: str) -> str:
+    """Replace what a terminal would act on."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else "?" for char in text)

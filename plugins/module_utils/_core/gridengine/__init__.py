@@ -1,0 +1,1 @@
+"""All that knows the commands, XML and dialects of Grid Engine."""

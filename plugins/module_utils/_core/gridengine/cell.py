@@ -1,0 +1,92 @@
+"""Find a cell on this host: its folders, its ports and its acting qmaster."""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cluster.names import printable, same_host
+from ..errors import GridwardenError
+from ..options import option
+
+DEBIAN_DEFAULTS = Path("/etc/default/gridengine")
+_ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(SGE_\w+)=["']?([^\s;"'`$]+)""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class CellOptions:
+    sge_root: str | None = option(
+        "path", "Grid Engine's root folder. By default SGE_ROOT from the environment or /etc/default/gridengine."
+    )
+    sge_cell: str | None = option(
+        "str", "The cell's name. By default SGE_CELL from the environment or /etc/default/gridengine, or else default."
+    )
+    command_timeout: float = option(
+        "float", "Seconds after which a Grid Engine command is given up.", 30.0, minimum=0.1, maximum=3600
+    )
+
+
+@dataclass(frozen=True)
+class Cell:
+    root: Path
+    name: str
+
+    @classmethod
+    def find(cls, options: CellOptions) -> Cell:
+        defaults = {**_assignments(DEBIAN_DEFAULTS), **{key: value for key, value in os.environ.items() if value}}
+        root = options.sge_root or defaults.get("SGE_ROOT")
+        if not root:
+            raise GridwardenError(
+                f"No Grid Engine found: SGE_ROOT is neither in the environment nor in {DEBIAN_DEFAULTS}. Set sge_root."
+            )
+        cell = cls(Path(os.path.abspath(root)), options.sge_cell or defaults.get("SGE_CELL", "default"))
+        if not cell.common.is_dir():
+            raise GridwardenError(f"There is no cell at {cell.common}. Check sge_root and sge_cell.")
+        return cell
+
+    @property
+    def common(self) -> Path:
+        return self.root / self.name / "common"
+
+    def environment(self) -> dict[str, str]:
+        settings = _assignments(self.common / "settings.sh")
+        return {
+            **{key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
+            **{key: value for key, value in settings.items() if key.endswith("_PORT")},
+            "SGE_ROOT": str(self.root),
+            "SGE_CELL": self.name,
+            "SGE_SINGLE_LINE": "1",
+            "LC_ALL": "C",
+            "TZ": "UTC0",  # listed times carry no zone, and a run is named by its start time
+        }
+
+    def acting_qmaster(self) -> str:
+        path = self.common / "act_qmaster"
+        try:
+            return printable(path.read_text(encoding="utf-8-sig", errors="replace").split()[0])
+        except (OSError, IndexError) as error:
+            raise GridwardenError(f"{path} is missing or names no host. Has the qmaster been started?") from error
+
+    def is_acting_here(self) -> bool:
+        acting = self.acting_qmaster()
+        return same_host(acting, socket.gethostname()) or _is_own_address(acting)
+
+
+def _is_own_address(name: str) -> bool:
+    """A qmaster with several interfaces goes by the name of one of them. Binding sends nothing."""
+    try:
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.bind((name, 0))
+    except (OSError, TypeError, ValueError):
+        return False
+    return True
+
+
+def _assignments(path: Path) -> dict[str, str]:
+    """The plain assignments of a shell file, which is read and never run."""
+    if not path.is_file():
+        return {}
+    return dict(_ASSIGNMENT.findall(path.read_text(encoding="utf-8-sig", errors="replace")))

@@ -1,0 +1,29 @@
+"""Refuse a qstat whose default options would hide part of the cluster."""
+
+from __future__ import annotations
+
+import os
+import pwd
+from pathlib import Path
+
+from ..cluster.names import printable
+from ..errors import DoubtfulViewError
+from .cell import Cell
+
+_OVERRIDDEN = {"-u", "-s"}  # every call gives its own
+_FILTERS = {"-q", "-l", "-pe", "-U", "-qs", "-ne", "-j", "-ar", "-help"}
+
+
+def check_qstat_defaults(cell: Cell) -> None:
+    # qstat takes the home folder from the password database, not from HOME.
+    for path in (cell.common / "sge_qstat", Path(pwd.getpwuid(os.geteuid()).pw_dir) / ".sge_qstat"):
+        if not os.access(path, os.R_OK):
+            continue
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        words = [word for line in lines for word in line.partition("#")[0].split()]
+        for before, word, after in zip(["", *words], words, [*words[1:], ""]):
+            if before not in _OVERRIDDEN and (word in _FILTERS or (word == "-g" and "c" in after)):
+                raise DoubtfulViewError(
+                    f"{path} gives qstat the option '{printable(f'{word} {after}'.strip())}', which filters what it "
+                    "shows, and a filtered view could pass for an idle cluster. Remove that option from the file."
+                )

@@ -1,0 +1,98 @@
+"""Read `qstat -j -xml`, the only place that gives a job's type, -notify and -r."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..cluster.model import BATCH, LOGIN, QRSH, Job
+from ..cluster.units import timestamp
+from ..errors import GridwardenError
+from .client import GridEngine, batches, failure
+from .document import Element, parse, reading, text_of
+
+NOTE_PREFIX = "gridwarden"
+
+_SOURCE = "qstat -j's reply"
+_BATCH = 400
+_TYPE_QRSH, _TYPE_LOGIN = 0x08, 0x02 | 0x04 | 0x10  # JB_type: qrsh; qsh, qlogin and qrsh with no command
+_CHECKPOINT_ON_SUSPEND = 0x04  # JB_checkpoint_attr: the occasion `x`
+_POSIX_PRIORITY_BASE = 1024
+_NEEDLESS = re.compile(rb"<(JB_env_list|JB_ja_tasks|JB_job_args|JB_binding|messages)>")
+
+
+def read_details(engine: GridEngine, numbers: Iterable[int]) -> dict[int, Job]:
+    """Jobs that have ended are left out."""
+    commands = [("qstat", "-xml", "-j", ",".join(map(str, batch))) for batch in batches(sorted(set(numbers)), _BATCH)]
+    jobs = {}
+    for call in engine.each(commands):
+        reply = call.reply()
+        if reply.status and b"<unknown_jobs" not in reply.out[:300]:
+            raise failure("qstat -j", reply)
+        jobs.update(parse_details(reply.out))
+    return jobs
+
+
+def parse_details(data: bytes) -> dict[int, Job]:
+    if b"<unknown_jobs" in data[:300]:  # ill-formed before SoGE 8.1.3
+        return {}
+    with reading(_SOURCE):
+        # Some tags are not XML (`<job ids>`), so errors are passed over and a cut is looked for apart.
+        root = parse(b"".join(_without_needless(data)), _SOURCE, "detailed_job_info", recover=True)
+        if not data[-200:].rstrip().endswith(b"</detailed_job_info>"):
+            raise GridwardenError(f"{_SOURCE} is cut short. Check the qmaster and try again.")
+        jobs = (_job(number.getparent()) for number in root.iter("JB_job_number"))
+        return {job.number: job for job in jobs}
+
+
+def _without_needless(data: bytes) -> Iterator[bytes]:
+    """Environments and task lists are most of the reply, and are where its odd bytes sit."""
+    at = 0
+    while found := _NEEDLESS.search(data, at):
+        closing = b"</%s>" % found[1]
+        end = data.find(closing, found.end())
+        if end < 0:
+            break
+        yield data[at : found.start()]
+        at = end + len(closing)
+    yield data[at:]
+
+
+def _job(element: Element) -> Job:
+    values = {child.tag: child.text for child in element}
+    requests, queues, notes = {}, [], {}
+    # Wrapper tags differ between dialects and change after a qalter, so leaves are found by descent.
+    for wrapper in element.iter("JB_hard_resource_list", "JRS_hard_resource_list"):
+        for name in wrapper.iter("CE_name"):
+            requests[text_of(name.text)] = text_of(name.getparent().findtext("CE_stringval"))
+    for wrapper in element.iter("JB_hard_queue_list", "JRS_hard_queue_list"):
+        queues += [text_of(name.text) for name in wrapper.iter("QR_name")]
+    for wrapper in element.iterchildren("JB_context"):
+        for name in wrapper.iter("VA_variable"):
+            if (name.text or "").startswith(NOTE_PREFIX):
+                notes[text_of(name.text)] = text_of(name.getparent().findtext("VA_value"))
+
+    def number(tag: str) -> int:
+        return int(values.get(tag) or 0)
+
+    kind = int(values["JB_type"])
+    return Job(
+        number=int(values["JB_job_number"]),
+        kind=LOGIN if kind & _TYPE_LOGIN else QRSH if kind & _TYPE_QRSH else BATCH,
+        requests=requests,
+        queues=tuple(queues),
+        pe=text_of(values.get("JB_pe")),
+        project=text_of(values.get("JB_project")),
+        priority=int(values.get("JB_priority") or _POSIX_PRIORITY_BASE) - _POSIX_PRIORITY_BASE,
+        override_tickets=number("JB_override_tickets"),
+        described=True,
+        group=text_of(values.get("JB_group")),
+        notify=values.get("JB_notify") in ("true", "1"),
+        migrates=bool(number("JB_checkpoint_attr") & _CHECKPOINT_ON_SUSPEND),
+        rerun={1: True, 2: False}.get(number("JB_restart")),
+        reserve=values.get("JB_reserve") in ("true", "1"),
+        not_before=timestamp(values.get("JB_execution_time") or "0"),
+        max_tasks=number("JB_ja_task_concurrency"),
+        advance_reservation=number("JB_ar"),
+        notes=notes,
+    )

@@ -1,0 +1,58 @@
+"""Parse `qhost -xml -q`: every host and queue instance, for a fraction of what qstat costs."""
+
+from __future__ import annotations
+
+import math
+
+from ..cluster.model import NOTHING, Host, QueueInstance
+from ..cluster.units import amount, amount_or_none
+from .document import parse, reading, text_of
+
+_MIB = 2**20
+
+
+def number_or_none(text: str | None) -> float | None:
+    """qhost writes `-` for what it does not know."""
+    number = amount_or_none(text)
+    return number if number is not None and math.isfinite(number) else None
+
+
+def consumable_left(text: str | None) -> float:
+    """Sizes are printed to three decimals, so 2000M reads 1.953G. Requests come in whole MiB."""
+    left = amount(text or "0")
+    return round(left / _MIB) * _MIB if text and text.endswith("G") else left
+
+
+def parse_hosts(data: bytes, source: str = "qhost's reply") -> tuple[dict[str, Host], dict[str, QueueInstance]]:
+    hosts, instances = {}, {}
+    with reading(source):
+        for element in parse(data, source, "qhost").iterchildren("host"):
+            name = text_of(element.attrib["name"])
+            if name == "global":
+                continue
+            values = {child.get("name"): child.text for child in element.iterchildren("hostvalue")}
+            free = {
+                text_of(child.get("name")): consumable_left(child.text)
+                for child in element.iterchildren("resourcevalue")
+                if child.get("dominance") == "hc"
+            }
+            hosts[name] = _host(name, values)._replace(free=free or NOTHING)
+            for queue in element.iterchildren("queue"):
+                values = {child.get("name"): child.text for child in queue}
+                instance = QueueInstance(
+                    text_of(queue.attrib["name"]),
+                    name,
+                    int(values["slots"]),
+                    int(values["slots_used"]),
+                    int(values.get("slots_resv") or 0),
+                    text_of(values.get("state_string")),
+                )
+                instances[instance.name] = instance
+    return hosts, instances
+
+
+def _host(name: str, values: dict[str, str]) -> Host:
+    processors = int(number_or_none(values.get("num_proc")) or 0) or None
+    load = number_or_none(values.get("load_avg"))
+    for_each = number_or_none(values.get("np_load_avg")) if load is None else None  # Univa gives only this
+    return Host(name, processors, for_each * processors if for_each is not None and processors else load)

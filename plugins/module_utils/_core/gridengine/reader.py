@@ -1,0 +1,177 @@
+"""Read the live cluster by the cheapest questions that give exact facts.
+
+`qstat -f` costs instances times tasks, so it is asked only about the few places that the plain list
+and qhost leave open.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from ..cluster.model import UNKNOWN, Job, QueueInstance
+from ..cluster.names import HostNames
+from ..cluster.snapshot import Snapshot, grouped
+from ..errors import DoubtfulViewError
+from . import qconf
+from .client import Call, GridEngine, batches
+from .defaults import check_qstat_defaults
+from .details import read_details
+from .document import chunked
+from .hosts import parse_hosts
+from .listing import Listing, parse_listing
+
+_SOURCE = "qstat's reply"
+_NAMES_PER_CALL = 500
+_ATTEMPTS = 3
+
+
+def start_qstat(engine: GridEngine, states: str, *options: str, users: Iterable[str] = "*") -> Call:
+    check_qstat_defaults(engine.cell)
+    return engine.start("qstat", "-xml", "-u", ",".join(users), "-s", states, *options)
+
+
+def collect(call: Call) -> Listing:
+    return parse_listing(chunked(call.output()), _SOURCE)
+
+
+def start_census(engine: GridEngine, consumables: bool = False) -> Call:
+    return engine.start("qhost", "-xml", "-q", *(["-F"] if consumables else []))
+
+
+def collect_census(call: Call, now: int) -> Snapshot:
+    """Hosts and queue instances with their used slots, and no tasks."""
+    hosts, instances = parse_hosts(call.output())
+    return Snapshot(now, instances=instances, hosts=hosts, examined=frozenset())
+
+
+def start_hosts(engine: GridEngine, hosts: Iterable[str]) -> Call:
+    return start_qstat(engine, "rs", "-f", "-r", "-q", ",".join(f"*@{host}" for host in sorted(hosts)))
+
+
+def read_hosts(engine: GridEngine, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
+    """The tasks on some hosts. One that spans further has only its parts on these."""
+    expected = {instance.name for host in hosts for instance in census.instances_on(host)}
+    attempt = 1
+    while True:
+        listing = _respelled(collect(begun or start_hosts(engine, hosts)), census)
+        try:
+            listing.check_complete(_SOURCE)
+            missing = expected - listing.instances.keys()
+            if missing:
+                raise DoubtfulViewError(
+                    f"{_SOURCE} is filtered: it lacks {min(missing)}, which qhost shows. "
+                    "Remove any filter from sge_qstat, and check that qstat is Grid Engine's own."
+                )
+        except DoubtfulViewError:
+            if attempt == _ATTEMPTS:  # a job that is just ending can make one reply disagree with itself
+                raise
+            attempt, begun = attempt + 1, None
+        else:
+            return listing
+
+
+def read_running(engine: GridEngine, census: Snapshot, begun: Call | None = None) -> Listing:
+    """Every dispatched task, with its slots on each host."""
+    listing = _respelled(collect(begun or start_qstat(engine, "rs", "-r")), census)
+    listing.instances = dict(census.instances)
+    _place_spread_tasks(engine, census, listing)
+    listed = listing.slots_listed()
+    unsettled = {item.host for item in census.instances.values() if listed[item[:2]] != item.used}
+    # Tasks that came or went between the two questions, or one that uses two queues of its host.
+    for hosts in batches(sorted(unsettled), _NAMES_PER_CALL):
+        _replace_hosts(listing, read_hosts(engine, census, hosts), set(hosts))
+    return listing
+
+
+def read_cluster(engine: GridEngine, now: int, describe: bool = False, hostgroups: bool = False) -> Snapshot:
+    """The whole cluster. `describe` adds all else that the planners need, which costs a `qstat -j` of every job."""
+    running = start_qstat(engine, "rs", "-r")
+    waiting = start_qstat(engine, "p", "-r")
+    census = collect_census(start_census(engine, consumables=describe), now)
+    pending = collect(waiting)
+    listing = read_running(engine, census, running)
+    listing.hosts = {**listing.hosts, **census.hosts}
+    listing.jobs = {**pending.jobs, **listing.jobs}
+    listing.pending = [row for row in pending.pending if row.ranges or (row.job, 0) not in listing.tasks]
+    if describe:
+        describe_listing(engine, listing, listing.instances.values())
+    return replace(
+        listing.snapshot(now),
+        hostgroups=qconf.read_hostgroups(engine, census.hosts) if describe or hostgroups else {},
+        consumables=qconf.read_consumables(engine) if describe else {},
+    )
+
+
+def describe_listing(engine: GridEngine, listing: Listing, instances: Collection[QueueInstance]) -> None:
+    """Add the details of every listed job, and the settings of `instances`."""
+    settings = qconf.InstanceSettings(engine, list(instances))
+    numbers = {job for job, _number in listing.tasks} | {row.job for row in listing.pending}
+    details = read_details(engine, numbers)
+    listing.jobs = {number: details.get(number) or Job(number, UNKNOWN) for number in numbers}
+    listing.instances.update(settings.apply())
+
+
+def _place_spread_tasks(engine: GridEngine, census: Snapshot, listing: Listing) -> None:
+    """The plain list puts all of a parallel task on its master queue. Find where it really is."""
+    parallel = [task for task in listing.tasks.values() if task.slots > 1]
+    if not parallel:
+        return
+    environments = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl"))
+    one_host = {name for name, pe in environments.items() if pe.get("allocation_rule") == "$pe_slots"}
+    # An array can be granted a different PE for each task; that shows as an unsettled host.
+    spread = [task for task in parallel if listing.jobs.get(task.job, Job(0)).pe not in one_host]
+    if not spread:
+        return
+    settled = listing.slots_listed()
+    for queue, host, slots in (part for task in spread for part in task.parts):
+        settled[queue, host] -= slots
+    open_instances = [item for item in census.instances.values() if item.used > settled[item[:2]]]
+    for where in (_queue_filters(census, open_instances), [()]):
+        users = sorted({task.user for task in spread})
+        calls = [start_qstat(engine, "rs", "-f", *queues, users=users) for queues in where]
+        found = grouped(
+            (task for call in calls for task in _respelled(collect(call), census).tasks.values()), lambda t: t.run
+        )
+        for task in spread:
+            parts = tuple(sorted(part for seen in found.get(task.run, ()) for part in seen.parts))
+            listing.tasks[task[:2]] = task._replace(parts=parts)
+        spread = [task for task in spread if not listing.tasks[task[:2]].placed]
+        if not spread:
+            return
+    for task in spread:
+        if not listing.tasks[task[:2]].parts:  # it has ended
+            del listing.tasks[task[:2]]
+
+
+def _queue_filters(census: Snapshot, instances: list[QueueInstance]) -> list[tuple[str, ...]]:
+    """`-q` options that cover `instances`, in calls that can run side by side."""
+    sizes = Counter(item.queue for item in census.instances.values())
+    names: list[str] = []
+    for queue, wanted in grouped(instances, lambda item: item.queue).items():
+        names += [queue] if 2 * len(wanted) > sizes[queue] else [item.name for item in wanted]
+    return [("-q", ",".join(batch)) for batch in batches(names, _NAMES_PER_CALL)]
+
+
+def _replace_hosts(listing: Listing, fresh: Listing, hosts: set[str]) -> None:
+    for key, task in list(listing.tasks.items()):
+        if any(part.host in hosts for part in task.parts):
+            elsewhere = tuple(part for part in task.parts if part.host not in hosts)
+            if elsewhere and key in fresh.tasks:
+                listing.tasks[key] = task._replace(parts=elsewhere)
+            else:
+                del listing.tasks[key]
+    for key, task in fresh.tasks.items():
+        earlier = listing.tasks.get(key)
+        kept = earlier.parts if earlier and earlier.start == task.start else ()
+        listing.tasks[key] = task._replace(parts=tuple(sorted(kept + task.parts)))
+    listing.instances.update(fresh.instances)
+    listing.jobs.update(fresh.jobs)
+
+
+def _respelled(listing: Listing, census: Snapshot) -> Listing:
+    """Use qhost's spelling of each host."""
+    if not listing.hosts.keys() <= census.hosts.keys():
+        listing.rename_hosts(HostNames(census.hosts))
+    return listing

@@ -1,0 +1,150 @@
+"""Read the hosts that a pass cares about, and remember them for the next pass.
+
+A host is read again when its used slots or its suspensions differ. That can miss one job replacing its
+like, so what is remembered may only show that nothing is due: actions need a fresh read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..cluster.model import UNKNOWN, Job, QueueInstance, Run, Task
+from ..cluster.snapshot import Snapshot
+from . import qconf, reader
+from .client import Call, GridEngine
+from .listing import Listing
+
+MAX_AGE = 60
+_FEW_HOSTS = 150  # for more, reading the whole cluster is cheaper than `qstat -f -q`
+
+
+class Question(NamedTuple):
+    """`focus` chooses the hosts to examine, from a snapshot that has no tasks yet."""
+
+    focus: Callable[[Snapshot], set[str]]
+    hostgroups: Collection[str] = ()
+    whole_placement: bool = False
+    pending: bool = False
+
+
+class _Seen(NamedTuple):
+    time: int
+    instances: list[QueueInstance]
+    tasks: list[Task]
+    jobs: Mapping[int, Job]
+
+
+class Watcher:
+    def __init__(self, engine: GridEngine) -> None:
+        self._engine = engine
+        self._seen: dict[str, _Seen] = {}
+        self._hostgroups: tuple[int, frozenset[str], dict[str, frozenset[str]]] = (0, frozenset(), {})
+        self._census = Snapshot(0)
+        self.remembered: set[str] = set()  # the hosts that the last read did not ask about
+
+    def forget(self, hosts: Iterable[str] | None = None) -> None:
+        for host in list(self._seen if hosts is None else hosts):
+            self._seen.pop(host, None)
+
+    def read(self, question: Question, now: int, dispatched_to: Collection[str] = ()) -> Snapshot:
+        """`dispatched_to` names hosts on which an owner is starting. Nothing else may delay their read."""
+        engine = self._engine
+        urgent = {host for host in dispatched_to if self._census.instances_on(host)}
+        head_start = reader.start_hosts(engine, urgent) if 0 < len(urgent) <= _FEW_HOSTS else None
+        suspended = reader.start_qstat(engine, "s") if self._seen and not urgent else None
+        census = self._read_census(question, now)
+        focus = {host for host in question.focus(census) | urgent if census.instances_on(host)}
+        self.forget(urgent | (self._seen.keys() - focus))
+        self._forget_changed(census, suspended)
+        self.remembered = set(self._seen)
+        stale = focus - self.remembered
+        if stale:
+            self._refresh(census, stale, question.whole_placement, head_start if stale == urgent else None)
+        return self._assemble(census)
+
+    def confirm(self, hosts: Collection[str]) -> Snapshot:
+        """The tasks and instances of hosts that were just acted on."""
+        self.forget(hosts)
+        if len(hosts) > _FEW_HOSTS:
+            self._census = reader.collect_census(reader.start_census(self._engine), self._census.time)
+        listing = self._list(self._census, hosts)
+        return replace(listing.snapshot(self._census.time), hosts=self._census.hosts, examined=frozenset(hosts))
+
+    def _read_census(self, question: Question, now: int) -> Snapshot:
+        engine = self._engine
+        waiting = reader.start_qstat(engine, "p", "-r") if question.pending else None
+        census = self._census = reader.collect_census(reader.start_census(engine, question.pending), now)
+        groups = frozenset(question.hostgroups)
+        if waiting:
+            listing = reader.collect(waiting)
+            census = replace(census, pending=sorted(listing.pending), jobs=listing.jobs)
+            census = replace(census, consumables=qconf.read_consumables(engine) if listing.pending else {})
+            requested = {entry for job in listing.jobs.values() for entry in job.queues if "@@" in entry}
+            groups |= {entry.partition("@")[2] for entry in requested}
+        read_at, known, members = self._hostgroups
+        if groups and (groups != known or not 0 <= now - read_at < MAX_AGE):
+            members = qconf.read_hostgroups(engine, census.hosts, groups)
+            self._hostgroups = (now, groups, members)
+        return replace(census, hostgroups=members) if groups else census
+
+    def _forget_changed(self, census: Snapshot, suspended: Call | None) -> None:
+        states = None
+        if suspended and self._seen:
+            states = {task[:3]: task.state for task in reader.collect(suspended).tasks.values()}
+        for host, seen in list(self._seen.items()):
+            same = (
+                0 <= census.time - seen.time < MAX_AGE
+                and sorted(map(_usage, seen.instances)) == sorted(map(_usage, census.instances_on(host)))
+                and all("t" not in task.state and seen.jobs[task.job].kind != UNKNOWN for task in seen.tasks)
+                and (states is None or all(_suspension(task) == states.get(task[:3]) for task in seen.tasks))
+            )
+            if not same:
+                del self._seen[host]
+
+    def _list(self, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
+        if len(hosts) > _FEW_HOSTS:
+            return reader.read_running(self._engine, census)
+        return reader.read_hosts(self._engine, census, hosts, begun)
+
+    def _refresh(self, census: Snapshot, hosts: set[str], whole_placement: bool, begun: Call | None) -> None:
+        for _attempt in range(2):  # a job that ends between the list and its details is not load
+            listing = self._list(census, hosts, begun)
+            if whole_placement and not all(task.placed for task in listing.tasks.values()):
+                listing = reader.read_running(self._engine, census)
+            listing.tasks = {
+                key: task for key, task in listing.tasks.items() if any(part.host in hosts for part in task.parts)
+            }
+            in_use = [item for item in listing.instances.values() if item.used and item.host in hosts]
+            reader.describe_listing(self._engine, listing, in_use)
+            if all(job.kind != UNKNOWN for job in listing.jobs.values()):
+                break
+            begun = None
+        fresh = listing.snapshot(census.time)
+        for host in hosts:
+            tasks = list(fresh.tasks_on(host))
+            jobs = {task.job: listing.jobs[task.job] for task in tasks}
+            self._seen[host] = _Seen(census.time, list(fresh.instances_on(host)), tasks, jobs)
+
+    def _assemble(self, census: Snapshot) -> Snapshot:
+        tasks: dict[tuple[int, int, int] | Run, Task] = {}
+        instances, jobs = dict(census.instances), dict(census.jobs)
+        for seen in self._seen.values():  # oldest first, so the newest state of a spanning task wins
+            instances.update((item.name, item) for item in seen.instances)
+            jobs.update(seen.jobs)
+            for task in seen.tasks:
+                earlier = tasks.get(task[:3])
+                parts = earlier and tuple(sorted({*earlier.parts, *task.parts}))
+                tasks[task[:3]] = task._replace(parts=parts) if parts else task
+        return replace(
+            census, tasks=sorted(tasks.values()), instances=instances, jobs=jobs, examined=frozenset(self._seen)
+        )
+
+
+def _usage(instance: QueueInstance) -> tuple[str, int, int, list[str]]:
+    return instance.queue, instance.slots, instance.used, sorted(instance.state)
+
+
+def _suspension(task: Task) -> str | None:
+    return task.state if task.suspended else None

@@ -1,0 +1,147 @@
+"""Declare each option once, as a dataclass field.
+
+The checking of YAML, the modules' argument specs and their documentation all come from that field.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from .errors import PolicyError
+
+Declared = TypeVar("Declared")
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Option(NamedTuple):
+    """`kind` and `elements` are Ansible's type names, or a declared class for a nested mapping."""
+
+    kind: Any
+    description: str
+    default: Any = None
+    elements: Any = "str"
+    choices: tuple[str, ...] = ()
+    minimum: float | None = None
+    maximum: float | None = None
+    required: bool = False
+
+
+def option(kind: Any, description: str, default: Any = None, **limits: Any) -> Any:
+    return dataclasses.field(default=default, metadata={"option": Option(kind, description, default, **limits)})
+
+
+def declared(cls: Any) -> dict[str, Option]:
+    return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+
+
+def build(cls: type[Declared], values: Any, where: str = "") -> Declared:
+    """Check a mapping from a user and make it a `cls`. A value of None means the default."""
+    if not isinstance(values, Mapping):
+        raise PolicyError(f"{where or 'The options'} must be a mapping of options, not {_show(values)}.")
+    options = declared(cls)
+    prefix = f"{where}." if where else ""
+    for name in values:
+        if name not in options:
+            near = difflib.get_close_matches(str(name).lower(), options, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"The options are {', '.join(options)}."
+            raise PolicyError(f"Unknown option {_show(f'{prefix}{name}')}. {hint}")
+    checked = {}
+    for name, spec in options.items():
+        if values.get(name) is not None:
+            checked[name] = _convert(values[name], spec.kind, spec, prefix + name)
+        elif spec.required:
+            raise PolicyError(f"{prefix}{name} is required.")
+    return cls(**checked)
+
+
+def pick(cls: type[Declared], values: Mapping[str, Any]) -> Declared:
+    """Build `cls` from its own share of a module's parameters."""
+    return build(cls, {name: values.get(name) for name in declared(cls)})
+
+
+def fingerprint(policy: Any) -> str:
+    """Equal for equal policies, however they were written."""
+    values = policy and dataclasses.asdict(policy)
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+def argument_spec(cls: Any) -> dict[str, Any]:
+    return {name: _describe(spec, documented=False) for name, spec in declared(cls).items()}
+
+
+def documentation(cls: Any) -> dict[str, Any]:
+    return {name: _describe(spec, documented=True) for name, spec in declared(cls).items()}
+
+
+def _describe(spec: Option, documented: bool) -> dict[str, Any]:
+    entry: dict[str, Any] = {"type": spec.kind if isinstance(spec.kind, str) else "dict"}
+    inner = spec.elements if spec.kind == "list" else spec.kind
+    if spec.kind == "list":
+        entry["elements"] = inner if isinstance(inner, str) else "dict"
+    if not isinstance(inner, str):
+        entry.update({"suboptions": documentation(inner)} if documented else {"options": argument_spec(inner)})
+    elif spec.default is not None:
+        entry["default"] = list(spec.default) if spec.kind == "list" else spec.default
+    if spec.choices:
+        entry["choices"] = list(spec.choices)
+    if spec.required:
+        entry["required"] = True
+    if documented:
+        entry["description"] = [spec.description]
+    return entry
+
+
+def _convert(value: Any, kind: Any, spec: Option, where: str) -> Any:
+    if not isinstance(kind, str):
+        return build(kind, value, where)
+    if kind == "list":
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, (list, tuple)):
+            raise PolicyError(f"{where} must be a list, not {_show(value)}.")
+        inner = spec._replace(elements="str")
+        return tuple(_convert(item, spec.elements, inner, f"{where}[{at}]") for at, item in enumerate(items))
+    if kind == "dict":
+        if not isinstance(value, Mapping):
+            raise PolicyError(f"{where} must be a mapping, not {_show(value)}.")
+        return {str(key): _convert(item, spec.elements, spec, f"{where}.{key}") for key, item in value.items()}
+    if value is None or isinstance(value, (Mapping, list, tuple)):
+        raise PolicyError(f"{where} must be a single value, not {_show(value)}.")
+    text = str(value).strip()
+    if kind == "bool":
+        if text.lower() not in _BOOLEANS:
+            raise PolicyError(f"{where} must be true or false, not {_show(value)}.")
+        return _BOOLEANS[text.lower()]
+    return _number(text, kind, spec, where) if kind in ("int", "float") else _text(text, spec, where)
+
+
+def _number(text: str, kind: str, spec: Option, where: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number) or (kind == "int" and not number.is_integer()):
+        raise PolicyError(f"{where} must be a {'whole ' if kind == 'int' else ''}number, not {_show(text)}.")
+    if spec.minimum is not None and number < spec.minimum:
+        raise PolicyError(f"{where} must be at least {spec.minimum}, not {text}.")
+    if spec.maximum is not None and number > spec.maximum:
+        raise PolicyError(f"{where} must be at most {spec.maximum}, not {text}.")
+    return int(number) if kind == "int" else number
+
+
+def _text(text: str, spec: Option, where: str) -> str:
+    if not text or not text.isprintable():
+        raise PolicyError(f"{where} must be printable text and not empty, but is {_show(text)}.")
+    if spec.choices and text.lower() not in spec.choices:
+        raise PolicyError(f"{where} must be one of {', '.join(spec.choices)}, not {_show(text)}.")
+    return text.lower() if spec.choices else text
+
+
+def _show(value: Any) -> str:
+    return f"a {type(value).__name__}" if isinstance(value, (Mapping, list, tuple)) else repr(value)[:80]

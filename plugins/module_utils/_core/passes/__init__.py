@@ -1,0 +1,1 @@
+"""The one path: read, plan, record the intent, act, read again, record the outcome."""

@@ -1,0 +1,70 @@
+"""What a pass of preemption writes in the journal. docs/formats.md describes the lines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..cluster.model import Run
+from ..cluster.snapshot import Snapshot
+from ..preempt.ledger import Ledger, Suspension
+from ..preempt.plan import REQUEUE, SUSPEND, Action, Plan
+from ..preempt.requeueing import work_lost
+from ..store.journal import Line
+
+
+def done(plan: Plan, actions: Sequence[Action], now: int) -> list[Line]:
+    """The time that owners shared a host rides on the action that ended it, if there was one."""
+    shared = {
+        item.host: {"shared_host": item.host, "shared_seconds": item.seconds, "owner_users": list(item.owner_users)}
+        for item in plan.relieved
+    }
+    lines = []
+    for action in actions:
+        line = _line(action, "done")
+        entry = plan.ledger.suspensions.get(action.task.run) if action.task else None
+        if entry:
+            line["frozen_seconds"] = max(0, now - entry.since)
+        if action.task and action.kind == REQUEUE:
+            line["lost_slot_seconds"] = work_lost(action.task, now)
+        host = next((host for host in action.hosts if host in shared), None)
+        if host and action.kind in (SUSPEND, REQUEUE):
+            line.update(shared.pop(host))
+        lines.append(line)
+    undone = {host for action in set(plan.actions) - set(actions) for host in action.hosts}
+    ended = {"action": "relieved", "outcome": "seen", "job": "", "slots": 0, "reason": "the overload is over"}
+    return lines + [{**ended, "hosts": [host], **sharing} for host, sharing in shared.items() if host not in undone]
+
+
+def failed(action: Action, said: str) -> Line:
+    return {**_line(action, "failed"), "error": said}
+
+
+def found(loaded: Ledger, reconciled: Ledger, snapshot: Snapshot) -> list[Line]:
+    """What changed between passes: suspensions that ended without us, and intents that a crash left unconfirmed."""
+    lines = []
+    for run, entry in loaded.suspensions.items():
+        if run in reconciled.suspensions and not entry.confirmed:
+            lines.append(_entry_line(SUSPEND, "done", run, entry, entry.reason))
+        elif run not in reconciled.suspensions and entry.confirmed:
+            reason = "it was found running" if snapshot.task(run) else "it ended while suspended"
+            frozen = max(0, snapshot.time - entry.since)
+            lines.append({**_entry_line("forget", "seen", run, entry, reason), "frozen_seconds": frozen})
+    return lines
+
+
+def _line(action: Action, outcome: str) -> Line:
+    return {**action.as_dict(), "outcome": outcome, **({"start": action.task.start} if action.task else {})}
+
+
+def _entry_line(kind: str, outcome: str, run: Run, entry: Suspension, reason: str) -> Line:
+    return {
+        "action": kind,
+        "job": run.id,
+        "user": entry.user,
+        "slots": entry.slots,
+        "hosts": list(entry.hosts),
+        "reason": reason,
+        "owners": list(entry.owners),
+        "outcome": outcome,
+        "start": run.start,
+    }

@@ -1,0 +1,1 @@
+"""The preemption policy and its pure planner."""

@@ -1,0 +1,79 @@
+"""A policy laid over a cell: the rank of each queue and the capacity of each host."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection
+
+from ..cluster.model import Task
+from ..cluster.names import host_matches, is_pattern, matches
+from ..cluster.snapshot import Snapshot
+from ..errors import PolicyError
+from .policy import PreemptPolicy
+
+BYSTANDER = -1  # load that is never touched
+GUEST = 0  # owners' tiers count up from 1
+
+
+class Layout:
+    def __init__(self, policy: PreemptPolicy, snapshot: Snapshot) -> None:
+        self._policy = policy
+        self._snapshot = snapshot
+        self._ranks: dict[str, int] = {}
+
+    def rank(self, queue: str) -> int:
+        if queue not in self._ranks:
+            tiers = self._policy.tiers
+            fallback = GUEST if matches(queue, self._policy.guest_queues or ["*"]) else BYSTANDER
+            ranks = (len(tiers) - at for at, queues in enumerate(tiers) if matches(queue, queues))
+            self._ranks[queue] = next(ranks, fallback)
+        return self._ranks[queue]
+
+    def rank_on(self, task: Task, host: str) -> int:
+        """The claim that a task has to one host."""
+        return max(self.rank(part.queue) for part in task.parts if part.host == host)
+
+    def standing(self, task: Task) -> int:
+        """The rank that must be beaten to stop a task."""
+        ranks = [self.rank(part.queue) for part in task.parts]
+        return BYSTANDER if BYSTANDER in ranks else max(ranks)
+
+    def capacity(self, host: str) -> int:
+        overrides = self._policy.slots_per_host_overrides or {}
+        matching = [
+            (key.startswith("@") or is_pattern(key), slots)
+            for key, slots in overrides.items()
+            if host_matches(host, key, self._snapshot.hostgroups)
+        ]
+        capacity = min(matching)[1] if matching else self._policy.slots_per_host
+        capacity = capacity or self._snapshot.default_capacity(host)
+        if capacity is None:
+            raise PolicyError(
+                f"The capacity of {host} is unknown: the file lists no queue instances. "
+                "Set slots_per_host, or save the file with qstat -f."
+            )
+        return capacity
+
+
+def unmatched(wanted: Collection[str], queues: Collection[str]) -> list[str]:
+    return [name for name in wanted if not any(matches(queue, [name]) for queue in queues)]
+
+
+def mismatches(policy: PreemptPolicy, queues: Collection[str], groups: Collection[str]) -> tuple[list[str], list[str]]:
+    """Errors and warnings about names that a cell lacks. One policy may serve a fleet, so a pattern may miss."""
+    wanted = [name for tier in policy.tiers for name in tier]
+    missing = unmatched(wanted, queues)
+    errors: list[str] = []
+    warnings = [f"The guest queue {name} matches no queue." for name in unmatched(policy.guest_queues or (), queues)]
+    for name in missing:
+        near = difflib.get_close_matches(name.lower(), queues, 1)
+        remedy = f"Did you mean {near[0]}?" if near else f"The cell has: {', '.join(sorted(queues)[:20]) or 'none'}."
+        serious = not is_pattern(name) or len(missing) == len(wanted)
+        (errors if serious else warnings).append(f"The priority queue {name} matches no queue. {remedy}")
+    errors += [
+        f"The host group {group} in slots_per_host_overrides is unknown. Check qconf -shgrpl; "
+        "a saved qstat file holds no host groups, but a snapshot from sge_snapshot does."
+        for group in policy.hostgroups
+        if group not in groups
+    ]
+    return errors, warnings

@@ -1,0 +1,1 @@
+"""The schedule log that the scheduler writes under MONITOR=1."""

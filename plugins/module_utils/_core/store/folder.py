@@ -1,0 +1,120 @@
+"""The state folder, its lock, and the versioned JSON records in it."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import BusyError, GridwardenError
+from ..options import option
+from .files import explained, hand_to_folder_owner, open_shared, replace_file, sync_folder
+
+Record = TypeVar("Record")
+
+_RELEASED = "released"
+
+
+@dataclass(frozen=True)
+class StateOptions:
+    state_dir: str | None = option(
+        "path",
+        "The folder of the ledger and the journal. By default gridwarden in the cell's common folder, "
+        "which a shadow master shares.",
+    )
+
+
+def try_lock(descriptor: int, seconds: float = 0, how: int = fcntl.LOCK_EX) -> bool:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(descriptor, how | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.005)
+        else:
+            return True
+
+
+def encode(kind: str, version: int, content: dict[str, Any]) -> bytes:
+    return json.dumps({"format": f"gridwarden-{kind}", "version": version, **content}, separators=(",", ":")).encode()
+
+
+def decode(data: bytes, kind: str, version: int, convert: Callable[[Any], Record], path: Path, remedy: str) -> Record:
+    try:
+        content = json.loads(data)
+        if content["format"] != f"gridwarden-{kind}":
+            raise ValueError(f"its format is {content['format']!r:.40}")
+        if content["version"] != version:
+            raise GridwardenError(
+                f"The {kind} {path} has format version {content['version']!r:.20}, and this release reads {version}. "
+                "Upgrade gridwarden."
+            )
+        return convert(content)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        what = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise GridwardenError(f"The {kind} {path} is damaged or cut short: {what}. {remedy}") from error
+
+
+class StateFolder:
+    def __init__(self, path: Path, admin_uid: int | None = None) -> None:
+        self.path = path
+        self._trusted = {0, os.geteuid(), admin_uid}
+
+    def create(self) -> None:
+        with explained("create the state folder", self.path):
+            if not self.path.is_dir():
+                self.path.mkdir(mode=0o750, parents=True, exist_ok=True)
+                hand_to_folder_owner(self.path, self.path.parent)
+            found, parent = self.path.stat(), self.path.parent.stat()
+            planted = parent.st_mode & stat.S_IWOTH and {self.path.lstat().st_uid, found.st_uid} - self._trusted
+        if found.st_mode & stat.S_IWOTH or planted:
+            raise GridwardenError(
+                f"Other users can write to the state folder {self.path}, and so could forge the ledger. "
+                "Give it to the cell's admin user with mode 0750, or choose another state_dir."
+            )
+
+    @contextmanager
+    def locked(self, seconds: float) -> Iterator[None]:
+        """Rule 9: one actor at a time."""
+        self.create()
+        descriptor = open_shared(self.path / "lock", os.O_RDWR)
+        try:
+            with explained("lock", self.path / "lock"):
+                if not try_lock(descriptor, seconds):
+                    raise BusyError(f"Another run has held {self.path / 'lock'} for {seconds:g} s. Try again later.")
+            yield
+        finally:
+            os.close(descriptor)
+
+    def read(self, name: str) -> bytes | None:
+        with explained("read", self.path / name), suppress(FileNotFoundError):
+            return (self.path / name).read_bytes()
+        return None
+
+    def write(self, name: str, data: bytes, durable: bool = True) -> None:
+        replace_file(self.path / name, [data], durable=durable)
+
+    def is_released(self, section: str) -> bool:
+        return self.read(f"{_RELEASED}.{section}") is not None
+
+    def set_released(self, section: str, released: bool) -> None:
+        """An empty file, so that a release works on a full disk."""
+        if released != self.is_released(section):
+            self.mark(f"{_RELEASED}.{section}", released)
+
+    def mark(self, name: str, present: bool) -> None:
+        with explained("write", self.path / name):
+            if present:
+                os.close(open_shared(self.path / name, os.O_WRONLY))
+            else:
+                (self.path / name).unlink(missing_ok=True)
+            sync_folder(self.path)

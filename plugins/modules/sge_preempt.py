@@ -1,0 +1,136 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: sge_preempt
+short_description: Suspend exactly the guests that stand in an owner's way, and resume them afterwards
+version_added: 0.1.0
+description:
+  - Makes one pass. Where an owner is active on an overloaded host, it suspends the guests that free enough
+    slots with the least harm. It resumes each task that it suspended as soon as that fits.
+  - It undoes only what its ledger shows that it did, and confirms every action by reading the cluster again.
+  - It needs operator rights, and acts only on the cell's acting qmaster.
+notes:
+  - A task stays suspended until a later pass resumes it. Run this regularly, or deploy the controller.
+  - Grid Engine keeps one bit for a suspension. One that a person lays over ours cannot be seen, and ends with ours.
+author: The gridwarden.sge maintainers (@gridwarden)
+extends_documentation_fragment:
+  - gridwarden.sge.common
+  - gridwarden.sge.common.cell
+  - gridwarden.sge.common.state
+  - gridwarden.sge.common.preempt
+attributes:
+  diff_mode:
+    support: full
+options:
+  state:
+    description:
+      - V(released) undoes all that preemption did, and needs no policy.
+      - A controller then stays idle too, until someone enforces again.
+    type: str
+    choices: [enforced, released]
+    default: enforced
+  src:
+    description:
+      - In check mode only, a saved snapshot or qstat XML file to plan from, in place of the live cluster.
+      - The ledger is then read only if O(state_dir) is given.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Give owners their cores
+  gridwarden.sge.sge_preempt:
+    priority_queues: [physics.q, "chem-*.q"]
+    slots_per_host_overrides:
+      "@fat": 64
+
+- name: Resume everything that we suspended
+  gridwarden.sge.sge_preempt:
+    state: released
+"""
+
+RETURN = r"""
+actions:
+  description: What was done and confirmed or, in check mode, what would be done.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    action:
+      description: One of C(suspend), C(resume), C(requeue), and the shield's C(disable) and C(enable).
+      type: str
+    job:
+      description: The job or array task; empty for the shield.
+      type: str
+      sample: "14.3"
+    queue_instance:
+      description: What the shield disabled or enabled.
+      type: str
+    slots:
+      description: The task's slots, on all its hosts.
+      type: int
+    hosts:
+      description: Its hosts.
+      type: list
+      elements: str
+    reason:
+      description: Why.
+      type: str
+    owners:
+      description: The newest owners that it makes room for, up to five.
+      type: list
+      elements: str
+unrelieved:
+  description: Each C(host) that stays overloaded, its C(excess) in slots, and the C(reason).
+  returned: always
+  type: list
+  elements: dict
+suspended_tasks:
+  description: How many tasks are suspended by us after the pass.
+  returned: always
+  type: int
+suspended_slots:
+  description: The slots of those tasks.
+  returned: always
+  type: int
+standby:
+  description: True if nothing was done because another host is the acting qmaster.
+  returned: always
+  type: bool
+"""
+
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._core.options import pick
+from ..module_utils._core.passes import preempt
+from ..module_utils._core.preempt.policy import PreemptPolicy
+from ..module_utils._core.store.folder import StateOptions
+from ..module_utils._glue import Result, actor_of, require_check_mode_for_src, run_module, site_of
+
+
+def make_pass(module: AnsibleModule) -> Result:
+    policy = pick(PreemptPolicy, module.params) if module.params["state"] == "enforced" else None
+    if module.params["src"]:
+        require_check_mode_for_src(module)
+        outcome = preempt.preview_file(Path(module.params["src"]), policy, module.params["state_dir"])
+    else:
+        outcome = preempt.run(site_of(module), policy, actor_of(module))
+    return {**outcome.as_dict(), "diff": outcome.diffs(), "warnings": outcome.warnings, "errors": outcome.errors}
+
+
+def main() -> None:
+    run_module(
+        make_pass,
+        StateOptions,
+        PreemptPolicy,
+        state={"type": "str", "choices": ["enforced", "released"], "default": "enforced"},
+        src={"type": "path"},
+    )
+
+
+if __name__ == "__main__":
+    main()

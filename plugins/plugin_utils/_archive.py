@@ -1,0 +1,35 @@
+"""Build gridwarden.pyz from the collection's own files. The same files always give the same bytes."""
+
+from __future__ import annotations
+
+import io
+import sys
+import zipfile
+from pathlib import Path
+
+PLUGINS = Path(__file__).resolve().parent.parent
+_ANSIBLE_ONLY = {"_archive.py", "_docs.py", "_glue.py"}
+_MAIN = b"import sys\n\nfrom gridwarden.plugin_utils._cli.main import main\n\nsys.exit(main())\n"
+
+
+def build() -> bytes:
+    files = {"__main__.py": _MAIN, "gridwarden/__init__.py": b""}
+    for folder in ("module_utils", "plugin_utils"):
+        files[f"gridwarden/{folder}/__init__.py"] = b""
+        for path in (PLUGINS / folder).rglob("*.py"):
+            if path.name not in _ANSIBLE_ONLY:
+                files[f"gridwarden/{path.relative_to(PLUGINS).as_posix()}"] = path.read_bytes()
+    archive = io.BytesIO()
+    archive.write(b"#!/usr/bin/env python3\n")
+    with zipfile.ZipFile(archive, "w") as packed:  # stored, since compressors differ in their output
+        for name, content in sorted(files.items()):
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o100644 << 16
+            packed.writestr(entry, content)
+    return archive.getvalue()
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1])
+    target.write_bytes(build())
+    target.chmod(0o755)

@@ -1,0 +1,85 @@
+"""Arguments and output that the subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._core.cluster.names import printable
+from ...module_utils._core.errors import PolicyError
+from ...module_utils._core.store.journal import subject
+from .._controller import config as config_file
+from .._controller.config import Config
+from .main import FAILED, OK
+
+CONFIG_FOLDER = Path("/etc/gridwarden")
+_PLACE = ("sge_root", "sge_cell", "state_dir")
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-c", "--config", type=Path, metavar="FILE", help=f"by default the only .yml file in {CONFIG_FOLDER}"
+    )
+
+
+def add_place(parser: argparse.ArgumentParser) -> None:
+    """For commands that also work with no config."""
+    add_config(parser)
+    parser.add_argument("--sge-root", metavar="DIR", help="in place of the config's sge_root")
+    parser.add_argument("--sge-cell", metavar="NAME", help="in place of the config's sge_cell")
+    parser.add_argument("--state-dir", metavar="DIR", help="in place of the config's state_dir")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def config_path(arguments: argparse.Namespace) -> Path:
+    path = arguments.config or _installed_config()
+    if not path:
+        raise PolicyError(f"No config: give --config, or put one .yml file in {CONFIG_FOLDER}.")
+    return path
+
+
+def required_config(arguments: argparse.Namespace) -> Config:
+    return config_file.load(config_path(arguments))
+
+
+def optional_config(arguments: argparse.Namespace) -> Config:
+    """The config if there is one, or else the cell of the environment. Goes with `add_place`."""
+    given = {name: getattr(arguments, name) for name in _PLACE if getattr(arguments, name)}
+    path = arguments.config or (None if given else _installed_config())
+    return replace(config_file.load(path) if path else Config(), **given)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=1))
+
+
+def action_lines(actions: Iterable[dict[str, Any]]) -> list[str]:
+    return [f"{subject(action)}: {action['reason']}" for action in actions]
+
+
+def conclude(errors: Sequence[str], warnings: Sequence[str] = ()) -> int:
+    for label, messages in (("warning", warnings), ("error", errors)):
+        for message in messages:
+            print(f"gridwarden: {label}: {printable(message)}", file=sys.stderr)
+    return FAILED if errors else OK
+
+
+def _installed_config() -> Path | None:
+    found = sorted(path for path in CONFIG_FOLDER.glob("*.yml") if os.access(path, os.R_OK))
+    if len(found) > 1:
+        raise PolicyError(f"There are several configs: choose one of {', '.join(map(str, found))} with --config.")
+    return found[0] if found else None

@@ -1,0 +1,24 @@
+"""gridwarden plan"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from ...module_utils._core.passes import preempt
+from ...module_utils._core.passes.site import Actor
+from .common import add_config, add_json, required_config
+from .passes import make_pass, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config(parser)
+    add_json(parser)
+    parser.add_argument("--src", type=Path, metavar="FILE", help="plan from a saved snapshot or qstat XML file")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    config = required_config(arguments)
+    if arguments.src:
+        return show({"preempt": preempt.preview_file(arguments.src, config.preempt, config.state_dir)}, arguments)
+    return make_pass(config.site(), config.policies, Actor.PREVIEW, arguments)

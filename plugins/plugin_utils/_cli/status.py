@@ -1,0 +1,97 @@
+"""gridwarden status"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from ...module_utils._core.cluster.units import iso
+from ...module_utils._core.options import fingerprint
+from ...module_utils._core.passes import preempt
+from ...module_utils._core.store.ledger import LedgerFile
+from ...module_utils._core.store.status import holder, read_status
+from ...module_utils._core.version import VERSION
+from .._controller.config import SECTIONS, Config
+from .common import add_json, add_place, optional_config, print_json, say
+from .main import FAILED, OK
+
+_TASKS_SHOWN = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_place(parser)
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report = _gather(optional_config(arguments))
+    if arguments.json:
+        print_json(report)
+    else:
+        _print(report)
+    return OK if report["healthy"] else FAILED
+
+
+def _gather(config: Config) -> dict[str, Any]:
+    """From files alone, so that it answers while the qmaster is away."""
+    site = config.site()
+    now, status = site.clock(), read_status(site.folder)
+    running = holder(site.folder, now) is not None
+    ledger = LedgerFile(site.folder, site.cell.common.parent).load()
+    configured = fingerprint(config) if any(getattr(config, name) for name in SECTIONS) else None
+    problems = [*status.get("errors", ()), *filter(None, [status.get("reload_error")])]
+    if not running and (status.get("mode") != "timer" or status.get("holds_until")):
+        problems.append("No controller is running on this host.")
+    elif "last_pass" not in status:
+        problems.append("The controller has not finished a pass yet.")
+    elif now > status.get("next_pass", now) + 4 * config.command_timeout:
+        problems.append(f"The controller has finished no pass since {iso(status['last_pass'])}.")
+    return {
+        "healthy": not problems,
+        "problems": problems,
+        "running": running,
+        "mode": status.get("mode"),
+        "pid": status.get("pid") if running else None,
+        "version": status.get("version", VERSION),
+        "cell": str(site.cell.common.parent),
+        "acting_qmaster": site.cell.acting_qmaster(),
+        "acting": site.cell.is_acting_here(),
+        "shadow": bool(status.get("shadow")),
+        "released": site.folder.is_released(preempt.SECTION),
+        "policy": status.get("policy"),
+        "configured_policy": configured,
+        "good_policy": status.get("good_policy"),
+        "drift": bool(configured and status and configured != status.get("policy")),
+        "last_pass": status.get("last_pass"),
+        "last_good_pass": status.get("last_good_pass") or None,
+        "reloads": status.get("reloads", 0),
+        "overload_slots": status.get("overload_slots", 0),
+        "suspended_tasks": len(ledger.suspensions),
+        "suspended_slots": sum(entry.slots for entry in ledger.suspensions.values()),
+        "suspended": [
+            {"job": run.id, "user": entry.user, "slots": entry.slots, "hosts": entry.hosts, "since": iso(entry.since)}
+            for run, entry in sorted(ledger.suspensions.items())
+        ],
+        "shielded": sorted(ledger.shields),
+    }
+
+
+def _print(report: dict[str, Any]) -> None:
+    modes = [report["mode"] if report["running"] else "not running", *filter(report.get, ("shadow", "released"))]
+    role = "this host" if report["acting"] else "this host stands by"
+    fields = {
+        "cell": report["cell"],
+        "qmaster": f"{report['acting_qmaster']} ({role})",
+        "controller": f"{', '.join(modes)}; version {report['version']}",
+        "policy": f"{report['policy'] or 'none'}{' (the config file differs)' * report['drift']}",
+        "last good pass": iso(report["last_good_pass"]) if report["last_good_pass"] else "never",
+        "overload left": f"{report['overload_slots']} slots",
+        "shielded": f"{len(report['shielded'])} queue instances",
+        "suspended": f"{report['suspended_tasks']} tasks, {report['suspended_slots']} slots",
+    }
+    say(*(f"{name:15} {value}" for name, value in fields.items()))
+    for task in report["suspended"][:_TASKS_SHOWN]:
+        say(f"  {task['job']} of {task['user']} on {', '.join(task['hosts'])} since {task['since']}")
+    if report["suspended_tasks"] > _TASKS_SHOWN:
+        say("  and more: --json lists them all")
+    say(*(f"problem: {problem}" for problem in report["problems"]))

@@ -1,0 +1,1 @@
+"""The controller: its config, its loop, what wakes it and what it says of itself."""

@@ -1,0 +1,86 @@
+"""The controller's YAML file. A section that is absent is switched off."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...module_utils._core.errors import GridwardenError, PolicyError
+from ...module_utils._core.gridengine.cell import CellOptions
+from ...module_utils._core.options import build, option
+from ...module_utils._core.passes.schedlog import SchedlogOptions
+from ...module_utils._core.passes.site import Site
+from ...module_utils._core.preempt.policy import PreemptPolicy
+from ...module_utils._core.store.files import explained
+from ...module_utils._core.store.folder import StateOptions
+from .sections import PASSES
+
+MAX_BYTES = 2**20
+SECTIONS = (*PASSES, "schedlog")
+
+
+@dataclass(frozen=True)
+class Config(StateOptions, CellOptions):
+    pidfile: str | None = option("path", "Where the resident controller keeps its locked pidfile. By default none.")
+    metrics_file: str | None = option(
+        "path", "Where to write Prometheus metrics. By default metrics.HOST.prom in the state folder."
+    )
+    shadow: bool = option("bool", "Journal what would be done, and do nothing.", False)
+    poll_interval: float = option(
+        "float", "Seconds between passes when nothing wakes the controller.", 2.0, minimum=0.1, maximum=3600
+    )
+    preempt: PreemptPolicy | None = option(PreemptPolicy, "The options of sge_preempt.")
+    schedlog: SchedlogOptions | None = option(SchedlogOptions, "The options of sge_schedlog; {} for the defaults.")
+
+    @property
+    def policies(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in PASSES}
+
+    def site(self) -> Site:
+        return Site(self, self.state_dir)
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML lets the last of two equal keys win silently, which would drop half a policy."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _value in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value) if isinstance(key, yaml.ScalarNode) else None)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        with explained("read", path), path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise PolicyError(f"{path} is larger than the size limit of {MAX_BYTES >> 20} MiB.")
+        return yaml.load(data, _StrictLoader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise PolicyError(f"{path} is not valid YAML: {' '.join(str(error).split())[:400]}") from error
+    except GridwardenError as error:
+        raise PolicyError(str(error)) from error
+
+
+def load(path: Path) -> Config:
+    values = read_yaml(path)
+    if not values:
+        raise PolicyError(f"{path} is empty. It needs at least one of the sections {', '.join(SECTIONS)}, or sge_root.")
+    if isinstance(values, dict):  # a section that is named is on, even with nothing under it
+        values = {key: {} if key in SECTIONS and value is None else value for key, value in values.items()}
+    try:
+        config = build(Config, values)
+        for name in ("sge_root", "state_dir", "pidfile", "metrics_file"):
+            if not (getattr(config, name) or "/").startswith("/"):
+                raise PolicyError(
+                    f"{name} must be an absolute path, since a service and a shell start in different folders."
+                )
+    except PolicyError as error:
+        raise PolicyError(f"{path}: {error}") from error
+    return config

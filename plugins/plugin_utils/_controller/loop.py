@@ -1,0 +1,195 @@
+"""The resident controller: sleep until something happens, then make a pass."""
+
+from __future__ import annotations
+
+import os
+import select
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from ...module_utils._core.cluster.names import HostNames, same_host
+from ...module_utils._core.cluster.snapshot import Snapshot
+from ...module_utils._core.errors import GridwardenError, PolicyError
+from ...module_utils._core.passes import preempt
+from ...module_utils._core.passes.site import Actor
+from ...module_utils._core.preempt.layout import GUEST, Layout
+from ...module_utils._core.schedlog.records import Dispatch
+from ...module_utils._core.store.status import presence_lock
+from . import config as config_file
+from .health import Health, log
+from .job_events import JobEvents
+from .schedule_tail import ScheduleTail
+from .service import Signals, locked_pidfile, notify, watchdog_period
+from .work import Work
+
+_FIXED_AT_START = ("sge_root", "sge_cell", "state_dir", "pidfile")
+_DISPATCH_PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may come to nothing
+_POLL_WHILE_FROZEN = 1.0
+_POLL_WHILE_IN_TRANSFER = 0.1
+_POLL_SHARE, _EVENT_SHARE = 0.1, 0.5  # of the time, the most that passes may take for each cause
+_MAX_BACKOFF = 15.0
+_LOG_PAUSE = 0.002  # the scheduler writes line by line
+
+
+def run(path: Path) -> None:
+    signals = Signals()
+    config = config_file.load(path)
+    site = config.site()
+    site.folder.create()
+    with ExitStack() as held:
+        held.enter_context(locked_pidfile(presence_lock(site.folder), remove=False))
+        if config.pidfile:
+            held.enter_context(locked_pidfile(Path(config.pidfile), remove=True))
+        site.engine.on_progress = lambda: notify("WATCHDOG=1")
+        loop = _Loop(path, Work(site, config, Health(site, path, "resident"), Actor.RESIDENT), signals)
+        held.callback(loop.stop_listening)
+        loop.run()
+
+
+class _Loop:
+    def __init__(self, path: Path, work: Work, signals: Signals) -> None:
+        self._path, self._work, self._signals = path, work, signals
+        self._events = JobEvents(work.site.engine)
+        self._tail: ScheduleTail | None = None
+        self._expected: dict[Dispatch, float] = {}  # owners' dispatches that the qmaster has not shown yet
+        self._woken_at = 0.0
+        self._due = self._rested = 0.0
+        self._failures = 0
+
+    def run(self) -> None:
+        self._work.health.write()
+        notify("READY=1")
+        log.info("Started, with %s.", self._path)
+        while not self._signals.stop:
+            notify("WATCHDOG=1")
+            if self._signals.reload:
+                self._reload()
+            if time.monotonic() >= self._due:
+                self._pass()
+            self._listen(min(max(0, self._due - time.monotonic()), watchdog_period()))
+        notify("STOPPING=1")
+        frozen = self._work.health.status["suspended_tasks"]
+        log.info(
+            "Stopped.%s", f" {frozen} tasks stay suspended until it runs again, or: gridwarden release" * bool(frozen)
+        )
+
+    def stop_listening(self) -> None:
+        self._events.close()
+        if self._tail:
+            self._tail.close()
+        self._tail = None
+        self._expected.clear()
+
+    def _pass(self) -> None:
+        work, started = self._work, time.monotonic()
+        acting = work.is_acting()
+        if acting:
+            self._start_listening()
+            known = HostNames(work.outcome.snapshot.hosts if work.outcome and self._expected else ())
+            work.preempt(self._woken_at or work.site.clock(), {known.resolve(item.host) for item in self._expected})
+            self._strike_off_dispatches()
+            if not self._expected:
+                work.publish()
+        else:
+            self.stop_listening()
+        seconds = time.monotonic() - started
+        self._failures = self._failures + 1 if acting and work.outcome is None else 0
+        self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
+        self._due = time.monotonic() + self._pause(seconds)
+        if not self._expected:
+            self._woken_at = 0.0
+            work.health.status["next_pass"] = work.site.clock() + self._due - time.monotonic()
+            work.health.end_pass(seconds)
+
+    def _pause(self, last_pass: float) -> float:
+        outcome, poll = self._work.outcome, self._work.config.poll_interval
+        if self._failures:
+            return min(_MAX_BACKOFF, 2.0 ** min(self._failures - 2, 10))
+        if self._expected:
+            return (time.monotonic() - max(self._expected.values())) / 8
+        if outcome and outcome.plan.waiting:
+            return _POLL_WHILE_IN_TRANSFER
+        if outcome and outcome.frozen:
+            poll = min(poll, _POLL_WHILE_FROZEN)
+        return max(poll, min(last_pass * (1 / _POLL_SHARE - 1), 5 * poll))
+
+    def _start_listening(self) -> None:
+        config = self._work.config
+        if not self._tail:
+            named = config.schedlog and config.schedlog.src
+            self._tail = ScheduleTail(Path(named or self._work.site.cell.common / "schedule"))
+        if config.preempt and not self._failures:
+            self._events.keep_running()
+
+    def _listen(self, seconds: float) -> None:
+        bells = [self._signals.doorbell, self._events.doorbell, self._tail.doorbell if self._tail else None]
+        rung = select.select([bell for bell in bells if bell is not None], [], [], seconds)[0]
+        if self._signals.doorbell in rung:
+            os.read(self._signals.doorbell, 4096)
+        if self._events.doorbell in rung and self._events.read():
+            self._wake(self._rested)
+        if not self._tail:
+            return
+        news = self._tail.read()
+        policy = self._work.config.preempt
+        if policy and news.dispatches:
+            layout = Layout(policy, Snapshot(0))
+            owners = [item for item in news.dispatches if layout.rank(item.queue) > GUEST]
+            self._expected.update(dict.fromkeys(owners, time.monotonic()))
+            self._wake(0 if owners else self._rested)
+        elif news.marker and self._failures:
+            self._wake(self._rested)  # the scheduler runs, so the qmaster is back
+        elif news.marker and not self._expected:
+            self._work.publish()
+        elif self._tail.doorbell in rung:
+            time.sleep(_LOG_PAUSE)
+
+    def _wake(self, not_before: float) -> None:
+        self._woken_at = self._woken_at or self._work.site.clock()
+        self._due = min(self._due, not_before)
+
+    def _strike_off_dispatches(self) -> None:
+        outcome, oldest = self._work.outcome, time.monotonic() - _DISPATCH_PATIENCE
+        self._expected = {
+            item: heard
+            for item, heard in self._expected.items()
+            if outcome and not outcome.released and heard > oldest and not _shows(outcome.snapshot, item)
+        }
+
+    def _reload(self) -> None:
+        self._signals.reload = False
+        work = self._work
+        notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            config = config_file.load(self._path)
+            for name in _FIXED_AT_START:
+                if getattr(config, name) != getattr(work.config, name):
+                    raise PolicyError(f"{name} has changed, which takes a restart.")
+            self._try_on_cell(config)
+        except PolicyError as error:
+            work.health.report("reload", [f"Keeping the old policy: {error}"])
+        else:
+            work.health.report("reload", [])
+            work.adopt(config)
+            self.stop_listening()
+            self._due = 0
+            log.info("Reloaded %s.", self._path)
+        work.health.status["reloads"] += 1
+        work.health.write()
+        notify("READY=1")
+
+    def _try_on_cell(self, config: config_file.Config) -> None:
+        """A misspelt queue is a bad file too. A qmaster that is away is no reason to refuse one."""
+        try:
+            preempt.run(self._work.site, config.preempt, Actor.PREVIEW, patient=False)
+        except (GridwardenError, OSError) as error:
+            if isinstance(error, PolicyError):
+                raise
+
+
+def _shows(snapshot: Snapshot, dispatch: Dispatch) -> bool:
+    return any(
+        (task.number or 1) == dispatch.task and any(same_host(host, dispatch.host) for host in task.hosts)
+        for task in snapshot.tasks_of(dispatch.job)
+    )

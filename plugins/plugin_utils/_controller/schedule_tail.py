@@ -1,0 +1,89 @@
+"""Follow the schedule log through rotation, truncation and half-written lines."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ...module_utils._core.schedlog.interval import MARKER
+from ...module_utils._core.schedlog.records import Dispatch, dispatches
+
+_MODIFIED_MOVED_IN_OR_CREATED = 0x002 | 0x080 | 0x100
+_MAX_BACKLOG = 16 * 2**20  # older lines are of no use: any pass sees what they started
+_MAX_LINE = 4096
+
+
+class News(NamedTuple):
+    dispatches: list[Dispatch]
+    marker: bool
+
+
+class ScheduleTail:
+    """`doorbell` becomes readable when the log's folder changes. It is None where inotify is not to be had."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.doorbell = _watch(path.parent)
+        self._file: int | None = None
+        self._offset = 0
+        self._unfinished = b""
+        self._reopen()
+        if self._file is not None:
+            self._offset = os.fstat(self._file).st_size
+
+    def read(self) -> News:
+        if self.doorbell is not None:
+            with suppress(BlockingIOError):
+                os.read(self.doorbell, 65536)
+        data = self._new_lines()
+        if self._reopen():
+            data += self._new_lines()
+        return News(dispatches(data), MARKER in data)
+
+    def close(self) -> None:
+        for descriptor in (self._file, self.doorbell):
+            if descriptor is not None:
+                os.close(descriptor)
+
+    def _reopen(self) -> bool:
+        try:
+            if self._file is not None and os.path.samestat(os.fstat(self._file), self.path.stat()):
+                return False
+            fresh = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError:
+            return False
+        if self._file is not None:
+            os.close(self._file)
+        self._file, self._offset, self._unfinished = fresh, 0, b""
+        return True
+
+    def _new_lines(self) -> bytes:
+        if self._file is None:
+            return b""
+        try:
+            size = os.fstat(self._file).st_size
+            if not 0 <= size - self._offset <= _MAX_BACKLOG:
+                self._offset, self._unfinished = max(0, size - _MAX_BACKLOG), b""
+            data = os.pread(self._file, size - self._offset, self._offset)
+        except OSError:  # a stale NFS handle
+            os.close(self._file)
+            self._file = None
+            return b""
+        self._offset += len(data)
+        lines, line_break, rest = (self._unfinished + data).rpartition(b"\n")
+        self._unfinished = rest[:_MAX_LINE]
+        return lines + line_break
+
+
+def _watch(folder: Path) -> int | None:
+    libc = ctypes.CDLL(None)
+    descriptor: int = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+    if descriptor < 0:
+        return None
+    if libc.inotify_add_watch(descriptor, os.fsencode(folder), _MODIFIED_MOVED_IN_OR_CREATED) < 0:
+        os.close(descriptor)
+        return None
+    return descriptor

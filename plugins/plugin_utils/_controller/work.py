@@ -1,0 +1,114 @@
+"""One round of the controller's work, section by section. A section that fails does not stop the others."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ...module_utils._core.errors import BusyError, GridwardenError
+from ...module_utils._core.passes import preempt, schedlog
+from ...module_utils._core.passes.outcome import Outcome
+from ...module_utils._core.passes.site import Actor, Site
+from ...module_utils._core.store import journal
+from .config import Config
+from .health import Health, log
+
+
+class Work:
+    def __init__(self, site: Site, config: Config, health: Health, actor: Actor) -> None:
+        self.site, self.health, self._actor = site, health, actor
+        self.outcome: Outcome | None = None  # of the last pass of preemption, unless it failed
+        self.done: dict[str, Any] = {}  # the last outcome of each section that really acted
+        self.adopt(config)
+
+    def adopt(self, config: Config) -> None:
+        self.config = config
+        self.site.engine.timeout = config.command_timeout
+        self.site.watcher.forget()
+        self.health.adopt(config)
+
+    def is_acting(self) -> bool:
+        acting = False
+        with self._part("cell"):
+            acting = self.site.cell.is_acting_here()
+            self.health.report("cell", [])
+        if not acting:
+            self.site.watcher.forget()
+            self.health.status.update(suspended_tasks=0, suspended_slots=0, overload_slots=0, brake=False)
+            for part in ("preempt", "dispatch", "schedlog"):
+                self.health.report(part, [])
+        self.health.status["acting"] = acting
+        return acting
+
+    def preempt(self, woken_at: float, dispatched_to: Collection[str] = ()) -> None:
+        self.outcome = None
+        with self._part("preempt"):
+            policy, shadow = self.config.preempt, self.config.shadow
+            done = seen = preempt.run(self.site, None if shadow else policy, self._actor, dispatched_to)
+            if shadow and policy:
+                seen = preempt.run(self.site, policy, Actor.PREVIEW, dispatched_to, patient=False)
+                self._journal_shadow("preempt", [action.as_dict() for action in seen.actions])
+            self._log([action.as_dict() for action in done.actions])
+            frozen = done.frozen
+            self.health.status.update(
+                suspended_tasks=len(frozen),
+                suspended_slots=sum(frozen.values()),
+                overload_slots=sum(item.excess for item in seen.plan.unrelieved),
+                brake=bool(seen.plan.alarm),
+                released=self.site.folder.is_released(preempt.SECTION),
+            )
+            if done.stopped_at:
+                self.health.status["reaction_seconds"] = round(max(0, done.stopped_at - woken_at), 4)
+            self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
+            self.outcome, self.done["preempt"] = seen, done
+
+    def publish(self) -> None:
+        with self._part("schedlog"):
+            try:
+                if self.config.schedlog:
+                    schedlog.publish(*self.config.schedlog.paths(self.site.cell))
+            except schedlog.NoIntervalError as error:  # expected after each rotation
+                self.health.report("schedlog", [], [str(error)])
+            else:
+                self.health.report("schedlog", [])
+
+    def everything(self) -> None:
+        started = time.monotonic()
+        if self.is_acting():
+            self.preempt(self.site.clock())
+            self.publish()
+        self.health.end_pass(time.monotonic() - started)
+
+    def _log(self, actions: Sequence[dict[str, Any]], prefix: str = "") -> None:
+        if not prefix:
+            self.health.count_actions(action["action"] for action in actions)
+        for action in actions:
+            log.info("%s%s: %s", prefix, journal.subject(action), action["reason"])
+
+    def _journal_shadow(self, section: str, actions: Sequence[dict[str, Any]]) -> None:
+        """Nothing is done, so the same plan comes again on every pass. Only what is new in it is written."""
+        shadowed = self.health.status.setdefault("shadowed", {})
+        known = set(shadowed.get(section, ()))
+        new = [action for action in actions if journal.subject(action) not in known]
+        if new:
+            with self.site.folder.locked(self.config.command_timeout):
+                journal.append(self.site.folder, self.site.clock(), [{**line, "outcome": "shadow"} for line in new])
+        self._log(new, prefix="would ")
+        shadowed[section] = list(map(journal.subject, actions))
+
+    @contextmanager
+    def _part(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (GridwardenError, OSError) as error:
+            if isinstance(error, BusyError) and self._actor is Actor.TIMER:
+                raise
+            self.site.watcher.forget()
+            self.health.report(name, [str(error)])
+        except Exception as error:  # one odd job must not take the controller away from every frozen guest
+            if self.health.errors(name) != [f"Internal error: {error!r}"]:
+                log.exception("A bug in gridwarden:")
+            self.site.watcher.forget()
+            self.health.report(name, [f"Internal error: {error!r}"])
