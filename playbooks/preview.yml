@@ -1,0 +1,12 @@
+---
+- name: Show what preemption would do, and change nothing
+  hosts: "{{ gridwarden_hosts | default('all') }}"
+  gather_facts: false
+  check_mode: true
+  diff: true
+  tasks:
+    - name: Make a pass in check mode
+      ansible.builtin.import_tasks: tasks/pass.yml
+      vars:
+        __gridwarden_source:
+          src: "{{ gridwarden_src | default(none) }}"

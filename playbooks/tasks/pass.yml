@@ -1,0 +1,18 @@
+---
+- name: Suspend and resume guests
+  gridwarden.sge.sge_preempt:
+  module_defaults:
+    gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'none') | items2dict }}"
+  vars:
+    __gridwarden_options: "{{ __gridwarden_named | combine(gridwarden_preempt | default({}), __gridwarden_source) }}"
+    __gridwarden_named:
+      sge_root: "{{ gridwarden_sge_root | default(none) }}"
+      sge_cell: "{{ gridwarden_sge_cell | default(none) }}"
+      state_dir: "{{ gridwarden_state_dir | default(none) }}"
+      priority_queues: "{{ gridwarden_priority_queues | default(none) }}"
+  register: gridwarden_result
+
+- name: Name the hosts that stay overloaded
+  ansible.builtin.debug:
+    var: gridwarden_result.unrelieved
+  when: gridwarden_result.unrelieved | length > 0
