@@ -1,0 +1,31 @@
+"""A benchmark is a module here whose `run()` yields figures. Each stands beside a baseline from the same run."""
+
+import statistics
+import time
+from typing import NamedTuple, Optional
+
+
+class Figure(NamedTuple):
+    what: str
+    ours: float
+    unit: str = "s"
+    baseline_name: str = ""
+    baseline: Optional[float] = None
+    target: str = ""
+    met: Optional[bool] = None
+
+
+def timed(action):
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def best_of(runs, action):
+    return min(timed(action) for _ in range(runs))
+
+
+def medians(runs, *actions):
+    """The median seconds of each action. They take turns, so that drift in the machine falls on all alike."""
+    rounds = [[timed(action) for action in actions] for _ in range(runs)]
+    return [statistics.median(seconds) for seconds in zip(*rounds)]
