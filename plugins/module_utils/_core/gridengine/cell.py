@@ -71,8 +71,11 @@ class Cell:
             raise GridwardenError(f"{path} is missing or names no host. Has the qmaster been started?") from error
 
     def is_acting_here(self) -> bool:
-        acting = self.acting_qmaster()
-        return same_host(acting, socket.gethostname()) or _is_own_address(acting)
+        return is_this_host(self.acting_qmaster())
+
+
+def is_this_host(name: str) -> bool:
+    return same_host(name, socket.gethostname()) or _is_own_address(name)
 
 
 def _is_own_address(name: str) -> bool:

@@ -14,9 +14,10 @@ _OVERRIDDEN = {"-u", "-s"}  # every call gives its own
 _FILTERS = {"-q", "-l", "-pe", "-U", "-qs", "-ne", "-j", "-ar", "-help"}
 
 
-def check_qstat_defaults(cell: Cell) -> None:
+def check_qstat_defaults(cell: Cell, user: str | None = None) -> None:
     # qstat takes the home folder from the password database, not from HOME.
-    for path in (cell.common / "sge_qstat", Path(pwd.getpwuid(os.geteuid()).pw_dir) / ".sge_qstat"):
+    home = os.path.expanduser(f"~{user}") if user else pwd.getpwuid(os.geteuid()).pw_dir
+    for path in (cell.common / "sge_qstat", Path(home) / ".sge_qstat"):
         if not os.access(path, os.R_OK):
             continue
         lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()

@@ -14,6 +14,7 @@ from .client import GridEngine, failure
 
 Attributes = dict[str, str]
 
+ROLES = {False: ("operator", "-ao"), True: ("manager", "-am")}
 _NAMED_ONE_BY_ONE = 200
 
 
@@ -91,23 +92,41 @@ class InstanceSettings:
             wanted = {instance.name for instance in instances}
         self._call = engine.start("qconf", "-sq", ",".join(sorted(wanted))) if wanted else None
 
-    def apply(self) -> dict[str, QueueInstance]:
+    def attributes(self) -> dict[str, Attributes]:
         hosts = HostNames(instance.host for instance in self._instances)
         settings = {
             (found.get("qname"), hosts.resolve(found.get("hostname", ""))): found
             for found in parse_objects(self._call.text() if self._call else "")
         }
-        configured = {}
         for instance in self._instances:
-            found = settings.get(instance[:2], {})
-            if "h_rt" not in found:
+            if "h_rt" not in settings.get(instance[:2], {}):
                 raise GridwardenError(f"qconf -sq did not describe {instance.name}. Run it by hand to see why.")
-            configured[instance.name] = instance._replace(
+        return {instance.name: settings[instance[:2]] for instance in self._instances}
+
+    def apply(self) -> dict[str, QueueInstance]:
+        return {
+            instance.name: instance._replace(
                 time_limit=time_limit(found),
-                suspend_method=found.get("suspend_method", "NONE").upper() not in ("NONE", "SIGSTOP"),
+                suspend_method=has_suspend_method(found),
                 rerun=found.get("rerun", "").upper() == "TRUE",
             )
-        return configured
+            for instance, found in zip(self._instances, self.attributes().values())
+        }
+
+
+def has_suspend_method(queue: Attributes) -> bool:
+    return queue.get("suspend_method", "NONE").upper() not in ("NONE", "SIGSTOP")
+
+
+def subordinates(value: str) -> list[str]:
+    """The queues in `a.q=2 b.q`, or in the slot-wise `slots=4(a.q:0:sr, b.q:1:lr)`."""
+    _threshold, slot_wise, listed = value.partition("(")
+    return [name.partition(":")[0] for name in pairs(listed.rstrip(")") if slot_wise else value)]
+
+
+def is_set(params: str, name: str) -> bool:
+    """A switch in a list such as qmaster_params, where a bare name means true."""
+    return pairs(params.upper()).get(name) in ("", "1", "TRUE")
 
 
 def current_user() -> str:
@@ -123,7 +142,7 @@ def has_rights(engine: GridEngine, user: str, manager: bool = False) -> bool:
 def require_rights(engine: GridEngine, manager: bool = False) -> None:
     user = current_user()
     if not has_rights(engine, user, manager):
-        role, switch = ("manager", "-am") if manager else ("operator", "-ao")
+        role, switch = ROLES[manager]
         raise GridwardenError(
             f"{user} has no {role} rights in this cell, so no job was touched. "
             f"Run as another user, or have a manager run: qconf {switch} {user}"

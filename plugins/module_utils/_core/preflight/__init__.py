@@ -1,0 +1,1 @@
+"""Read a cell, and say where a policy cannot work there."""

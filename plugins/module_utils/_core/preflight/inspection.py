@@ -1,0 +1,30 @@
+"""Run every check that the given policies call for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..gridengine import qconf
+from ..passes.site import Site
+from ..preempt.policy import PreemptPolicy
+from . import access, preempt, wake_up
+from .finding import ERROR
+
+
+def inspect(site: Site, preempt_policy: PreemptPolicy | None, dispatch_policy: Any, user: str | None) -> dict[str, Any]:
+    """Reads only. `user` is who will run the policies; by default the caller."""
+    user = user or qconf.current_user()
+    needs_qalter = bool(dispatch_policy or (preempt_policy and preempt_policy.requeue_for_pending_owners))
+    found = [
+        *access.hosts(site, needs_qalter, wants_notes=bool(preempt_policy and preempt_policy.job_notes)),
+        *access.qstat_defaults(site, user),
+        *access.state_folder(site),
+    ]
+    signal = None
+    if not any(finding.id == "admin_host" for finding in found):  # else the qmaster answers no more questions
+        signal = wake_up.best_signal(site.engine)
+        found += access.rights(site, user, manager=bool(dispatch_policy))
+        if preempt_policy:
+            found += [*preempt.findings(site.engine, preempt_policy), *wake_up.findings(signal)]
+    found.sort(key=lambda finding: finding.severity != ERROR)
+    return {"findings": [finding._asdict() for finding in found], "wake_up": signal}

@@ -1,0 +1,168 @@
+"""Configuration that keeps owners pending, fights preemption or defeats it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..cluster.model import QueueInstance
+from ..cluster.snapshot import Snapshot, grouped
+from ..cluster.units import amount_or_none
+from ..gridengine import qconf, reader
+from ..gridengine.client import GridEngine
+from ..preempt.layout import GUEST, Layout, mismatches
+from ..preempt.policy import PreemptPolicy
+from . import quotas
+from .finding import ERROR, WARNING, Finding, some
+
+_REQUEUE = "or set requeue_for_pending_owners, which requeues rerunnable guests"
+
+
+class _Instance(NamedTuple):
+    name: str
+    host: str
+    slots: int
+    rank: int
+    settings: qconf.Attributes
+
+
+def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
+    census = reader.collect_census(reader.start_census(engine), 0)
+    queues = qconf.names(engine, "-sql")
+    errors, warnings = mismatches(policy, queues, qconf.names(engine, "-shgrpl"))
+    for severity, messages in ((ERROR, errors), (WARNING, warnings)):
+        for message in messages:
+            yield Finding("unknown_name", severity, message, "Correct the policy; qconf -sql lists the queues.")
+    layout = Layout(policy, census)
+    owners, guests = _contested(engine, census, layout)
+    if not policy.requeue_for_pending_owners:
+        yield from _host_limits(engine, owners, guests)
+    yield from _global_consumables(engine)
+    yield from quotas.findings(engine, {queue: layout.rank(queue) for queue in queues})
+    yield from _load_thresholds(engine, owners)
+    yield from _subordination(layout, owners)
+    yield from _ineffective_suspension(engine, policy, guests)
+    if qconf.is_set(qconf.show(engine, "-sconf").get("qmaster_params", ""), "ENABLE_RESCHEDULE_KILL"):
+        yield Finding(
+            "reschedule_kill",
+            WARNING,
+            "ENABLE_RESCHEDULE_KILL makes qmod -rj delete a job that is not rerunnable. Only rerunnable jobs are "
+            "requeued, but one whose user turns that off at the same instant would be lost.",
+            "Remove it from qmaster_params with qconf -mconf, or leave the requeue options off.",
+        )
+
+
+def _contested(engine: GridEngine, census: Snapshot, layout: Layout) -> tuple[list[_Instance], list[_Instance]]:
+    """The instances that preempt another on their host, and those that are preempted."""
+    settings = qconf.InstanceSettings(engine, list(census.instances.values())).attributes()
+
+    def described(item: QueueInstance) -> _Instance:
+        return _Instance(item.name, item.host, item.slots, layout.rank(item.queue), settings[item.name])
+
+    owners, guests = [], []
+    for host in census.hosts:
+        here = [
+            described(item) for item in census.instances_on(host) if layout.rank(item.queue) >= GUEST and item.slots
+        ]
+        owners += [item for item in here if any(other.rank < item.rank for other in here)]
+        guests += [item for item in here if any(other.rank > item.rank for other in here)]
+    return owners, guests
+
+
+def _host_limits(engine: GridEngine, owners: list[_Instance], guests: list[_Instance]) -> Iterator[Finding]:
+    consumables = qconf.read_consumables(engine)
+    owners_on, guests_on = (grouped(items, lambda item: item.host) for items in (owners, guests))
+    short_of_slots: dict[str, list[str]] = {}
+    shared: dict[str, list[str]] = {}
+    for host, settings in qconf.show_each(engine, "-se", sorted(owners_on)).items():
+        for name, value in qconf.pairs(settings.get("complex_values", "")).items():
+            guests_slots, limit = sum(item.slots for item in guests_on[host]), amount_or_none(value) or 0
+            if name == "slots" and limit < guests_slots + max(item.slots for item in owners_on[host]):
+                short_of_slots.setdefault(ERROR if limit <= guests_slots else WARNING, []).append(host)
+            elif name != "slots" and name in consumables:
+                shared.setdefault(name, []).append(host)
+    for severity, hosts in short_of_slots.items():
+        yield Finding(
+            "host_slots",
+            severity,
+            f"complex_values limits the slots of {some(hosts)}. A suspended guest keeps its slots, so owners stay "
+            "pending behind guests.",
+            f"Remove slots from the hosts' complex_values, or raise it to the sum of their queues' slots, {_REQUEUE}.",
+        )
+    for name, hosts in sorted(shared.items()):
+        yield Finding(
+            "consumable",
+            WARNING,
+            f"Owners and guests share the consumable {name} on {some(hosts)}. A suspended guest keeps what it holds, "
+            "so an owner that needs it stays pending.",
+            f"Cap the guests' share of {name} in their queue's complex_values, {_REQUEUE}.",
+        )
+
+
+def _global_consumables(engine: GridEngine) -> Iterator[Finding]:
+    defined = qconf.pairs(qconf.show(engine, "-se", "global").get("complex_values", ""))
+    for name in sorted(defined.keys() & qconf.read_consumables(engine).keys()):
+        if not name.startswith(quotas.OURS):
+            yield Finding(
+                "consumable",
+                WARNING,
+                f"Owners and guests share the global consumable {name}, and a suspended guest keeps what it holds.",
+                f"Cap the guests' share of {name} with a quota set on their queues.",
+            )
+
+
+def _load_thresholds(engine: GridEngine, owners: list[_Instance]) -> Iterator[Finding]:
+    adjusted = qconf.pairs(qconf.show(engine, "-ssconf").get("job_load_adjustments", ""))
+    for setting, items in sorted(grouped(owners, lambda item: item.settings.get("load_thresholds", "")).items()):
+        thresholds, where = qconf.pairs(setting), some(item.name for item in items)
+        certain = any(name.startswith("np_load") and (amount_or_none(at) or 0) <= 1 for name, at in thresholds.items())
+        if thresholds:
+            yield Finding(
+                "load_thresholds",
+                ERROR if certain else WARNING,
+                f"{where} has load_thresholds {setting}. Busy guests can put it in alarm, and then no owner starts.",
+                "Set load_thresholds to NONE on the priority queues, with qconf -mq.",
+            )
+        if any("load" in name for name in thresholds) and any("load" in name for name in adjusted):
+            yield Finding(
+                "job_load_adjustments",
+                WARNING,
+                f"job_load_adjustments adds load for each new job, which brings {where} to its threshold sooner.",
+                "Set job_load_adjustments to NONE with qconf -msconf, or remove the threshold.",
+            )
+
+
+def _subordination(layout: Layout, owners: list[_Instance]) -> Iterator[Finding]:
+    fighting = [
+        item.name
+        for item in owners
+        if any(layout.rank(queue) >= GUEST for queue in qconf.subordinates(item.settings.get("subordinate_list", "")))
+    ]
+    if fighting:
+        yield Finding(
+            "subordination",
+            ERROR,
+            f"{some(fighting)} already suspends the same queues through its subordinate_list. Both would freeze guests.",
+            "When the controller is about to take over, run: qconf -rattr queue subordinate_list NONE QUEUE",
+        )
+
+
+def _ineffective_suspension(engine: GridEngine, policy: PreemptPolicy, guests: list[_Instance]) -> Iterator[Finding]:
+    offered = sorted({pe for item in guests for pe in qconf.pairs(item.settings.get("pe_list", ""))})
+    tight = [name for name, pe in qconf.show_each(engine, "-sp", offered).items() if pe.get("control_slaves") == "TRUE"]
+    if tight:
+        yield Finding(
+            "tight_integration",
+            WARNING,
+            f"Guests may use the tightly integrated parallel environment {some(tight)} (control_slaves). Slave tasks "
+            "that a job starts through qrsh -inherit run on while it shows as suspended, even on its own host.",
+            "Take it out of the guest queues' pe_list. For jobs that span hosts, there is requeue_multi_host_jobs.",
+        )
+    own_method = [item.name for item in guests if qconf.has_suspend_method(item.settings)]
+    if own_method and not policy.suspend_with_queue_method:
+        yield Finding(
+            "suspend_method",
+            WARNING,
+            f"{some(own_method)} has its own suspend_method, so its guests are spared.",
+            "If that method only stops a job, set suspend_with_queue_method.",
+        )
