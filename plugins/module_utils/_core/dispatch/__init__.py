@@ -1,0 +1,1 @@
+"""Who starts next: a policy and a pure planner."""

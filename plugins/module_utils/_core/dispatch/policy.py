@@ -1,0 +1,186 @@
+"""The options of dispatch. Each part is off until it is set."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from functools import cached_property
+
+from ..errors import PolicyError
+from ..options import option
+from . import times
+
+PRIME, NON_PRIME = "prime", "non_prime"
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+JOB_ORDERS = (
+    "no_sort",
+    "shortest_job_first",
+    "longest_job_first",
+    "smallest_memory_first",
+    "largest_memory_first",
+    "high_priority_first",
+    "low_priority_first",
+    "short_walltime_first",
+    "large_walltime_first",
+)
+MAX_WINDOWS = 100
+_MOST_JOBS = 10**8
+
+
+@dataclass(frozen=True)
+class Period:
+    sort_queues: bool = option("bool", "Take the queues by queue_priorities, highest first, and not by name.", False)
+    job_order: str | None = option(
+        "str",
+        "The order within a queue. A job that lacks the key goes last, and ties go by submission.",
+        choices=JOB_ORDERS,
+    )
+    help_starving: bool = option(
+        "bool", "Put first the job that has waited longest past starving_after, and keep room for it.", False
+    )
+    strict_fifo: bool = option("bool", "When a queue's first job cannot start, those behind it wait.", False)
+
+    @property
+    def orders_all(self) -> bool:
+        return bool(self.job_order or self.sort_queues or self.strict_fifo)
+
+    @property
+    def needs_tickets(self) -> bool:
+        return self.orders_all or self.help_starving
+
+
+@dataclass(frozen=True)
+class Limits:
+    total: int | None = option("int", "The most running jobs in all.", minimum=0, maximum=_MOST_JOBS)
+    per_user: int | None = option("int", "The most running jobs of each user.", minimum=0, maximum=_MOST_JOBS)
+    per_group: int | None = option("int", "The most running jobs of each Unix group.", minimum=0, maximum=_MOST_JOBS)
+
+
+@dataclass(frozen=True)
+class QueueLimits(Limits):
+    queue: str = option("str", "The queue's name.", required=True)
+
+
+@dataclass(frozen=True)
+class Window:
+    start: str = option("str", "When it begins, such as 2030-03-01 08:00.", required=True)
+    end: str = option("str", "When it ends.", required=True)
+
+
+@dataclass(frozen=True)
+class DispatchPolicy:
+    prime: Period = option(Period, "The settings for prime time.", Period())
+    non_prime: Period = option(Period, "The settings for all other times.", Period())
+    # Raw, because Ansible warns when it makes text of the number that YAML reads in an unquoted 17:30.
+    prime_start: str = option("raw", "The time of day at which prime time begins.", "04:00")
+    prime_end: str = option("raw", "When it ends; on the next day, if that is earlier than prime_start.", "17:30")
+    prime_days: tuple[str, ...] = option("list", "The days on which prime time begins.", DAYS, choices=DAYS)
+    holidays: tuple[str, ...] = option("list", "Dates, such as 2030-12-25, on which prime time does not begin.", ())
+    time_zone: str | None = option("str", "The zone of all times here, such as Europe/Berlin. By default the host's.")
+
+    priority_queues: tuple[str, ...] = option(
+        "list",
+        "The owners' queues, as names or shell patterns. Their jobs go before guests, never wait for a starving "
+        "guest, and are not put over a limit by frozen guests.",
+        (),
+    )
+    queue_priorities: Mapping[str, int] | None = option(
+        "dict",
+        "A priority for each queue, by name; others have 0. A job belongs to the highest queue that it may use.",
+        elements="int",
+    )
+    memory_complex: str = option("str", "The complex that stands for a job's memory.", "h_vmem")
+    starving_after: int = option("int", "Seconds of waiting after which a job may count as starving.", 86400, minimum=0)
+    order_depth: int = option(
+        "int", "How many jobs at the front of each queue are given their place.", 1000, minimum=1, maximum=100000
+    )
+
+    limits: Limits = option(Limits, "Limits on running jobs in the whole cell. An array task is a job.", Limits())
+    queue_limits: tuple[QueueLimits, ...] = option(
+        "list", "Limits on running jobs in single queues.", (), elements=QueueLimits
+    )
+
+    dedicated: tuple[Window, ...] = option(
+        "list", "Windows in which only dedicated_queue starts jobs. No job starts across an edge.", (), elements=Window
+    )
+    dedicated_queue: str | None = option("str", "The queue that runs in the windows. Without one, no job starts there.")
+
+    unsatisfiable: str = option(
+        "str",
+        "What to do with a job whose slots or memory no host could ever give.",
+        "report",
+        choices=("report", "hold", "delete"),
+    )
+    configure_scheduler: bool = option(
+        "bool", "Set the scheduler's weights and max_reservation where they would defeat the policy.", False
+    )
+    job_notes: bool = option("bool", "Tell each waiting job's user the reason, in qstat -j.", True)
+
+    def __post_init__(self) -> None:
+        for name in ("prime_start", "prime_end"):  # one spelling, so that equal policies compare equal
+            hour, minute = divmod(times.minute_of_day(getattr(self, name), name), 60)
+            object.__setattr__(self, name, f"{hour:02}:{minute:02}")
+        if self.prime_start in (self.prime_end, "24:00"):
+            raise PolicyError(
+                'prime_start must differ from prime_end and 24:00. For whole days give "00:00" to "24:00".'
+            )
+        object.__setattr__(self, "holidays", tuple(str(times.day(text, "holidays")) for text in self.holidays))
+        if not re.fullmatch(r"[A-Za-z_][\w.-]*", self.memory_complex):
+            raise PolicyError(f"memory_complex must name a complex, such as h_vmem, not {self.memory_complex!r:.40}.")
+        limited = [entry.queue for entry in self.queue_limits]
+        if len(set(limited)) < len(limited):
+            raise PolicyError(f"queue_limits names {max(limited, key=limited.count)} twice. Keep one entry.")
+        if len(self.dedicated) > MAX_WINDOWS:
+            raise PolicyError(
+                f"dedicated has more than the limit of {MAX_WINDOWS} windows. Remove those that are past."
+            )
+        self.windows_after(0)
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        return times.zone(self.time_zone)
+
+    @property
+    def periods(self) -> tuple[Period, Period]:
+        return self.prime, self.non_prime
+
+    @property
+    def named_queues(self) -> set[str]:
+        dedicated = [self.dedicated_queue] if self.dedicated_queue else []
+        return {*(self.queue_priorities or ()), *(entry.queue for entry in self.queue_limits), *dedicated}
+
+    @property
+    def limits_groups(self) -> bool:
+        return any(limits.per_group is not None for limits in (self.limits, *self.queue_limits))
+
+    def period_at(self, now: int) -> tuple[str, Period]:
+        """By the wall clock. A prime time that crosses midnight belongs to the day on which it begins."""
+        local = datetime.fromtimestamp(now, self.zone)
+        clock = f"{local:%H:%M}"
+        if self.prime_start < self.prime_end:
+            inside, began = self.prime_start <= clock < self.prime_end, local.date()
+        else:
+            inside = not self.prime_end <= clock < self.prime_start
+            began = local.date() - timedelta(days=clock < self.prime_end)
+        if inside and DAYS[began.weekday()] in self.prime_days and str(began) not in self.holidays:
+            return PRIME, self.prime
+        return NON_PRIME, self.non_prime
+
+    def windows_after(self, now: int) -> list[tuple[int, int]]:
+        """The dedicated windows that are not past, in order. Those that touch or overlap are one."""
+        spans, local = [], self.zone
+        for at, window in enumerate(self.dedicated):
+            start = times.moment(window.start, local, f"dedicated[{at}].start")
+            end = times.moment(window.end, local, f"dedicated[{at}].end")
+            if end <= start:
+                raise PolicyError(f"dedicated[{at}] must end after it starts.")
+            spans.append((start, end))
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(spans):
+            if merged and start <= merged[-1][1]:
+                merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+            else:
+                merged.append((start, end))
+        return [span for span in merged if span[1] > now]
