@@ -24,6 +24,12 @@ class Seat(NamedTuple):
     rank: int
 
 
+class _Active(NamedTuple):
+    seats: list[Seat]
+    load: int
+    top_rank: int
+
+
 class Board:
     def __init__(self, snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) -> None:
         self.snapshot, self.policy, self.ledger, self.now = snapshot, policy, ledger, now
@@ -33,32 +39,29 @@ class Board:
         self.moves: dict[Run, Action] = {}
         self.claims: list[Claim] = []
         self._seats: dict[str, list[Seat]] = {}
-        self._active: dict[str, list[Seat]] = {}
+        self._active: dict[str, _Active] = {}
 
     def owned_hosts(self) -> list[str]:
         """Those with a task in a priority queue, in name order."""
-        places = {part[:2] for task in self.snapshot.tasks for part in task.parts}
-        return sorted({host for queue, host in places if self.layout.rank(queue) > GUEST})
+        places = {part for task in self.snapshot.tasks for part in task.parts}
+        return sorted({host for queue, host, _slots in places if self.layout.rank(queue) > GUEST})
 
     def seats(self, host: str) -> list[Seat]:
         if host not in self._seats:
-            self._seats[host] = [
-                Seat(task, task.run, task.slots_on(host), self.layout.rank_on(task, host))
-                for task in self.snapshot.tasks_on(host)
-                if self.guards.is_load(task)
-            ]
+            tasks = list(filter(self.guards.is_load, self.snapshot.tasks_on(host)))
+            alike = {task.parts: task for task in tasks}  # most tasks of a host sit in one of a few ways
+            holds = {parts: (task.slots_on(host), self.layout.rank_on(task, host)) for parts, task in alike.items()}
+            self._seats[host] = [Seat(task, task.run, *holds[task.parts]) for task in tasks]
         return self._seats[host]
 
     def active(self, host: str) -> list[Seat]:
-        if host not in self._active:
-            self._active[host] = [seat for seat in self.seats(host) if self._is_active(seat)]
-        return self._active[host]
+        return (self._active.get(host) or self._count_active(host)).seats
 
     def load(self, host: str) -> int:
-        return sum(seat.slots for seat in self.active(host))
+        return (self._active.get(host) or self._count_active(host)).load
 
     def top_rank(self, host: str) -> int:
-        return max([GUEST, *(seat.rank for seat in self.active(host))])
+        return (self._active.get(host) or self._count_active(host)).top_rank
 
     def excess(self, host: str) -> int:
         """Rule 1: only a host with an active owner can be overloaded."""
@@ -108,10 +111,20 @@ class Board:
         for host in action.hosts:
             self._active.pop(host, None)
 
-    def _is_active(self, seat: Seat) -> bool:
-        if seat.run in self.moves:
-            return self.moves[seat.run].kind == RESUME and not seat.task.suspended_by_queue
-        return not seat.task.suspended
+    def _count_active(self, host: str) -> _Active:
+        seats, load, top = [], 0, GUEST
+        for seat in self.seats(host):
+            task, run, slots, rank = seat
+            if run in self.moves:
+                active = self.moves[run].kind == RESUME and not task.suspended_by_queue
+            else:
+                active = task.state == "r" or not task.suspended
+            if active:
+                seats.append(seat)
+                load += slots
+                top = rank if rank > top else top
+        self._active[host] = _Active(seats, load, top)
+        return self._active[host]
 
 
 def age(task: Task) -> tuple[int, int, int]:

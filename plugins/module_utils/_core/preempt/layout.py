@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Collection
 
-from ..cluster.model import Task
+from ..cluster.model import Part, Task
 from ..cluster.names import host_matches, is_pattern, matches
 from ..cluster.snapshot import Snapshot
 from ..errors import PolicyError
@@ -20,6 +20,8 @@ class Layout:
         self._policy = policy
         self._snapshot = snapshot
         self._ranks: dict[str, int] = {}
+        self._standings: dict[tuple[Part, ...], int] = {}
+        self._capacities: dict[str, int] = {}
 
     def rank(self, queue: str) -> int:
         if queue not in self._ranks:
@@ -35,10 +37,18 @@ class Layout:
 
     def standing(self, task: Task) -> int:
         """The rank that must be beaten to stop a task."""
-        ranks = [self.rank(part.queue) for part in task.parts]
-        return BYSTANDER if BYSTANDER in ranks else max(ranks)
+        standing = self._standings.get(task.parts)
+        if standing is None:
+            ranks = [self.rank(part.queue) for part in task.parts]
+            standing = self._standings[task.parts] = BYSTANDER if BYSTANDER in ranks else max(ranks)
+        return standing
 
     def capacity(self, host: str) -> int:
+        if host not in self._capacities:
+            self._capacities[host] = self._capacity(host)
+        return self._capacities[host]
+
+    def _capacity(self, host: str) -> int:
         overrides = self._policy.slots_per_host_overrides or {}
         matching = [
             (key.startswith("@") or is_pattern(key), slots)
