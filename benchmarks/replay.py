@@ -1,0 +1,99 @@
+"""Replay a million accounting records of a busy shared cluster."""
+
+import heapq
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from tests.lab.accounting import colon_line
+from tests.lab.product import COMMAND, PROJECT
+
+from .harness import Figure, best_of
+
+HOSTS, SLOTS, START = 200, 16, 1_700_000_000
+POLICIES = {
+    "default": {"priority_queues": ["owner.q"], "slots_per_host": SLOTS},
+    "gentle": {"priority_queues": ["owner.q"], "slots_per_host": SLOTS, "min_run_time": 300, "max_suspensions": 3},
+}
+
+
+def workload(records: int, seed: int = 1) -> Iterator[str]:
+    """Lines in order of end. Guests keep every host nearly full, and owners come in bursts."""
+    chance = random.Random(seed)
+    events = [(START + chance.randrange(3600), host, "guest.q", 0, "") for host in range(HOSTS) for _ in range(SLOTS)]
+    events += [(START + chance.randrange(80_000), host, "owner.q", 0, "") for host in range(HOSTS)]
+    heapq.heapify(events)
+    used = {(host, queue): 0 for host in range(HOSTS) for queue in ("guest.q", "owner.q")}
+    job = 0
+
+    def submit(now, host, queue, sizes):
+        nonlocal job
+        slots = chance.choice(sizes)
+        if used[host, queue] + slots > SLOTS:
+            return False
+        job += 1
+        used[host, queue] += slots
+        seconds = 1 + min(int(chance.lognormvariate(7, 1.2)), 86_000)
+        limit = chance.choice([0, 14_400 if seconds < 7200 else 172_800])
+        category = f"-q {queue}" + f" -l h_rt={limit},h_vmem=2G" * bool(limit)
+        user = f"{queue[:5]}{chance.randrange(40)}"
+        line = colon_line(job, queue, f"node{host}", now, now + seconds, slots, user=user, category=category)
+        heapq.heappush(events, (now + seconds, host, queue, slots, line))
+        return True
+
+    while records:
+        now, host, queue, slots, line = heapq.heappop(events)
+        used[host, queue] -= slots
+        if line:
+            records -= 1
+            yield line
+        if queue == "guest.q":
+            if line or not submit(now, host, queue, (1, 1, 1, 1, 1, 1, 2, 4)):
+                heapq.heappush(events, (now + 1 + int(chance.expovariate(1 / 200)), host, queue, 0, ""))
+        elif not line:
+            for _ in range(chance.randint(1, 8)):
+                submit(now, host, queue, (1, 1, 2, 4, 8))
+            heapq.heappush(events, (now + 1 + int(chance.expovariate(1 / 30_000)), host, queue, 0, ""))
+
+
+def replay(accounting: Path, policies: list[Path], *options: str) -> tuple[float, float, dict]:
+    """Seconds, the megabytes of the largest process, and the result."""
+    argv = [*COMMAND, "replay", accounting, *(f"--policy={path}" for path in policies), "--json", *options]
+    started = time.perf_counter()
+    with subprocess.Popen(argv, cwd=PROJECT, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - started, usage.ru_maxrss / 1024, json.loads(output)
+
+
+def split_lines(accounting: Path) -> None:
+    with accounting.open() as lines:
+        for line in lines:
+            line.split(":")
+
+
+def run() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as name:
+        small, large = Path(name, "small"), Path(name, "large")
+        for path, records in ((small, 250_000), (large, 1_000_000)):
+            with path.open("w") as file:
+                file.writelines(workload(records))
+        policies = [Path(name, f"{policy}.yml") for policy in POLICIES]
+        for path, options in zip(policies, POLICIES.values()):
+            path.write_text(json.dumps({"preempt": options}))
+
+        floor = ("splitting the file's lines in Python", best_of(2, lambda: split_lines(large)))
+        seconds, memory, result = replay(large, policies)
+        what = "replay of 1,000,000 records under two policies and both baselines"
+        yield Figure(what, seconds, "s", *floor, "under 60 s", seconds < 60)
+        yield Figure("suspensions in it, under the default policy", result["results"][2]["suspensions"], "suspensions")
+        alone = replay(large, policies[:1], "--processes=1")[0]
+        yield Figure("the same under one policy, in one process", alone, "s", *floor, "under 60 s", alone < 60)
+        quarter = replay(small, policies)[1]
+        what = "memory of the largest process in that replay"
+        yield Figure(what, memory, "MB", "250,000 records", quarter, "under 1.25 times", memory < 1.25 * quarter)

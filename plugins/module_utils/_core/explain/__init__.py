@@ -1,0 +1,1 @@
+"""Answers about one job, from the planner, the ledger and the journal."""

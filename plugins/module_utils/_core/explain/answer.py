@@ -1,0 +1,101 @@
+"""The whole answer about a job. Pure, as the planner is."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..cluster.model import Pending, Task
+from ..cluster.snapshot import Snapshot
+from ..cluster.units import count_tasks, iso
+from ..preempt import planner
+from ..preempt.ledger import Ledger, reconcile
+from ..preempt.plan import REQUEUE, SUSPEND, Plan
+from .case import Case, Finding
+from .dispatched import explain_task
+from .history import JobId, numbers
+from .pending import explain_pending
+from .words import some, span
+
+MAX_FINDINGS = 10
+MAX_HISTORY = 20
+UNKNOWN = "unknown"
+
+
+def answer(case: Case) -> dict[str, Any]:
+    tasks, rows = find(case.snapshot, case.wanted)
+    plan = _next_pass(case)
+    # Of a large array, the tasks that something is happening to come first.
+    touched = {*plan.ledger.suspensions, *(action.task.run for action in plan.actions if action.task)}
+    shown = sorted(tasks, key=lambda task: (task.run not in touched, not task.suspended, task.number))[:MAX_FINDINGS]
+    findings = [
+        *(explain_task(case, plan, task) for task in shown),
+        *(explain_pending(case, plan, row) for row in rows[:MAX_FINDINGS]),
+    ]
+    listed: list[Task | Pending] = [*tasks, *rows]
+    return {
+        "job": str(case.wanted),
+        "name": listed[0].name if listed else None,
+        "user": listed[0].user if listed else None,
+        "time": iso(case.snapshot.time),
+        "running_tasks": sum(not task.suspended for task in tasks),
+        "suspended_tasks": sum(task.suspended for task in tasks),
+        "pending_tasks": sum(row.tasks for row in rows),
+        "findings": [_as_dict(finding) for finding in findings or [_gone(case)]],
+        "more_findings": len(listed) - len(findings),
+        "history": list(case.journal[-MAX_HISTORY:]),
+        "more_history": max(0, len(case.journal) - MAX_HISTORY),
+        "warnings": [*case.warnings, *filter(None, [case.not_enforced, plan.alarm])],
+    }
+
+
+def find(snapshot: Snapshot, wanted: JobId) -> tuple[list[Task], list[Pending]]:
+    tasks, rows = snapshot.tasks_of(wanted.job), snapshot.pending_of(wanted.job)
+    if not wanted.task:
+        return list(tasks), list(rows)
+    rows = [row._replace(ranges=str(wanted.task), tasks=1) for row in rows if _holds(row.ranges, wanted.task)]
+    return [task for task in tasks if task.number == wanted.task], rows
+
+
+def _holds(ranges: str, number: int) -> bool:
+    for piece in filter(None, ranges.split(",")):
+        first, step = int(piece.partition("-")[0]), int(piece.partition(":")[2] or 1)
+        if number in range(first, first + count_tasks(piece) * step, step):
+            return True
+    return False
+
+
+def _next_pass(case: Case) -> Plan:
+    snapshot, ledger = case.snapshot, case.ledger or Ledger()
+    if not case.policy:
+        return Plan(reconcile(ledger, snapshot, snapshot.time))
+    if case.not_enforced:
+        return planner.plan_release(snapshot, ledger, snapshot.time, "the policy is not being enforced")
+    return planner.plan(snapshot, case.policy, ledger, snapshot.time)
+
+
+def _gone(case: Case) -> Finding:
+    name, where = str(case.wanted), "in the cluster" if case.live else "in this file"
+    changes = [f"qacct -j {case.wanted.job} tells whether it ran, and how it ended."]
+    if not case.journal:
+        return Finding(name, "", UNKNOWN, f"is not {where}, and the journal has nothing on it", [], changes)
+    done = [line for line in case.journal if line.get("outcome") in ("done", "seen")]
+    own = [line for line in done if case.wanted.covers(str(line.get("job")))]
+    facts: dict[str, Any] = {
+        "suspensions": sum(line["action"] == SUSPEND for line in own),
+        "frozen_seconds": sum(seconds for line in own for seconds in numbers(line, "frozen_seconds")),
+        "requeues": sum(line["action"] == REQUEUE for line in own),
+        "displaced": sorted(
+            {str(line.get("job")) for line in done if line["action"] in (SUSPEND, REQUEUE)}
+            - {str(line["job"]) for line in own}
+        ),
+    }
+    why = [
+        *[f"Suspensions: {facts['suspensions']}, for {span(facts['frozen_seconds'])} in all."] * bool(own),
+        *[f"Requeues: {facts['requeues']}."] * bool(facts["requeues"]),
+        *[f"Stopped to make room for it: {some(facts['displaced'], 10)}."] * bool(facts["displaced"]),
+    ]
+    return Finding(name, "", "finished", f"is not {where} any more", why, changes, facts)
+
+
+def _as_dict(finding: Finding) -> dict[str, Any]:
+    return {**{key: value for key, value in vars(finding).items() if key != "facts"}, **finding.facts}

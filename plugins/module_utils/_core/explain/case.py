@@ -1,0 +1,47 @@
+"""All that is known about one job, and what is said about it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..cluster.snapshot import Snapshot
+from ..cluster.units import iso
+from ..gridengine.waiting import Waiting
+from ..preempt.ledger import Ledger
+from ..preempt.policy import PreemptPolicy
+from ..store.journal import Line
+from .history import JobId
+from .words import span
+
+
+@dataclass(frozen=True)
+class Case:
+    wanted: JobId
+    snapshot: Snapshot  # with the job, and all else on the hosts that a pass would examine
+    policy: PreemptPolicy | None
+    ledger: Ledger | None  # None for a saved file that comes without a state folder
+    journal: Sequence[Line] = ()  # the lines about the job
+    live: bool = False
+    waiting: Waiting | None = None  # for a pending job of a live cell
+    not_enforced: str = ""  # why the policy is not being carried out
+    warnings: Sequence[str] = ()
+
+    def when(self, moment: int) -> str:
+        """Such as `2027-01-31T14:00:00Z (5 min ago)`."""
+        ahead = moment - self.snapshot.time
+        return f"{iso(moment)} (in {span(ahead)})" if ahead > 0 else f"{iso(moment)} ({span(-ahead)} ago)"
+
+
+@dataclass
+class Finding:
+    """About one task, or one range of pending tasks. `facts` repeats for programs what the sentences say."""
+
+    task: str
+    state: str
+    status: str
+    summary: str
+    why: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,190 @@
+"""Why a task that has started is frozen, spared or running."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..cluster.model import Task
+from ..cluster.units import iso
+from ..options import declared
+from ..preempt.board import Board, age
+from ..preempt.guards import Guards, unsignallable
+from ..preempt.layout import BYSTANDER, GUEST
+from ..preempt.ledger import Suspension
+from ..preempt.plan import RESUME, Plan
+from ..preempt.policy import PreemptPolicy
+from .case import Case, Finding
+from .whatif import Obstacle, WhatIf, action_on
+from .words import some, span
+
+NO_POLICY = "No config with a preempt section was given, so what a policy does with it is not known."
+_OWNERS_TRIED = 8
+_QUEUE_STATES = {
+    "s": "a person suspended {0}; qmod -usq {0} ends that",
+    "S": "{0} is subordinate to a queue that is in use",
+    "C": "a calendar has suspended {0}",
+}
+
+
+def explain_task(case: Case, plan: Plan, task: Task) -> Finding:
+    """`plan` is that of the next pass."""
+    entry = plan.ledger.suspensions.get(task.run)
+    board = Board(case.snapshot, case.policy, plan.ledger, case.snapshot.time) if case.policy else None
+    if entry:
+        finding = _frozen(case, plan, board, task, entry)
+    elif task.suspended:
+        finding = _suspended_by_others(case, task)
+    elif board:
+        finding = _running(case, plan, board, task)
+    else:
+        finding = Finding(task.id, task.state, "running", "is running", [NO_POLICY])
+    finding.summary += f", with {task.slots} slot{'s' * (task.slots > 1)} in {_places(task)}"
+    action = action_on(plan, task) if board else None
+    if action:
+        finding.changes.insert(0, f"The next pass will {action.kind} it: {action.reason}.")
+    if plan.ledger.times_frozen(task.run) > bool(entry):
+        times, seconds = plan.ledger.times_frozen(task.run), plan.ledger.seconds_frozen(task.run, case.snapshot.time)
+        finding.why.append(f"Suspensions of this run so far: {times}, for {span(seconds)} in all.")
+    finding.facts.update(slots=task.slots, hosts=list(task.hosts), next_action=action and action.kind)
+    return finding
+
+
+def _frozen(case: Case, plan: Plan, board: Board | None, task: Task, entry: Suspension) -> Finding:
+    finding = Finding(task.id, task.state, "frozen", "is frozen by gridwarden")
+    finding.facts.update(since=iso(entry.since), displaced_by=list(entry.owners), resumes_by=None)
+    finding.why += [
+        f"Since {case.when(entry.since)}: {entry.reason}.",
+        *(f"Displaced by {_owner(case, name)}." for name in entry.owners),
+        *_queue_reasons(case, task),
+    ]
+    stuck = unsignallable(case.snapshot, task)
+    if stuck:
+        finding.changes.append(f"It cannot be resumed while {stuck}.")
+    elif not board:
+        finding.changes.append(NO_POLICY)
+    elif not action_on(plan, task):
+        _add_way_back(finding, case, board, task)
+    if task.suspended_by_queue:
+        finding.changes.append("Once gridwarden has resumed it, it still waits for its queue.")
+    return finding
+
+
+def _add_way_back(finding: Finding, case: Case, board: Board, task: Task) -> None:
+    what_if = WhatIf(task, case.snapshot, board.policy, board.ledger)
+    finding.why += [_host_load(board, host) for host in task.hosts]
+    owners = sorted({owner for host in task.hosts for owner in board.owners(host)}, key=age, reverse=True)
+    enough = [owner.id for owner in owners[:_OWNERS_TRIED] if what_if.resumes_without(owner)]
+    finding.facts["resumes_after_any_of"] = enough
+    finding.changes.append("It resumes when it fits beside the owners, or none is active; older guests go first.")
+    if enough:
+        which = f"owner {enough[0]}" if len(enough) == 1 else f"any one of the owners {', '.join(enough)}"
+        finding.changes.append(f"The end of {which} is enough.")
+    forecast = what_if.forecast()
+    if forecast:
+        moment, action = forecast
+        finding.facts["resumes_by" if action.kind == RESUME else "requeued_at"] = iso(moment)
+        finding.changes.append(
+            f"If no job starts or ends, a pass will {action.kind} it at {case.when(moment)}: {action.reason}."
+        )
+    else:
+        finding.changes.append("Time alone does not end this. See max_frozen_time and requeue_frozen_after.")
+
+
+def _suspended_by_others(case: Case, task: Task) -> Finding:
+    by_queue = _queue_reasons(case, task)
+    if "s" not in task.state:
+        changes = ["It runs again when the queue lets it. gridwarden did not do this, and never undoes it."]
+        return Finding(task.id, task.state, "suspended_by_queue", "is suspended by its queue", by_queue, changes)
+    if case.ledger is None:
+        why = ["A saved file does not say who suspended it. Give --state-dir, so that the ledger can."]
+        return Finding(task.id, task.state, "suspended", "is suspended", why + by_queue)
+    why = ["It is not in gridwarden's ledger: its user, an operator or another tool did it. qstat does not say who."]
+    changes = [f"qmod -usj {task.id} resumes it. gridwarden never undoes what it did not do."]
+    return Finding(task.id, task.state, "suspended_by_person", "is suspended by someone else", why + by_queue, changes)
+
+
+def _queue_reasons(case: Case, task: Task) -> list[str]:
+    reasons = ["Its queue's suspend_thresholds are exceeded (state T)."] * ("T" in task.state)
+    if "S" in task.state:
+        instances = filter(None, (case.snapshot.instances.get(part.instance) for part in task.parts))
+        causes = [
+            text.format(item.name) for item in instances for mark, text in _QUEUE_STATES.items() if mark in item.state
+        ]
+        reasons.append(
+            f"Its queue holds it (state S): {'; '.join(causes) or 'look for a subordinate_list that names it'}."
+        )
+    return reasons
+
+
+def _running(case: Case, plan: Plan, board: Board, task: Task) -> Finding:
+    standing = board.layout.standing(task)
+    finding = Finding(task.id, task.state, "guest", "is running as a guest")
+    if standing == BYSTANDER:
+        finding.status, finding.summary = "bystander", "is running, as neither owner nor guest"
+        finding.why.append("A queue of it is in neither of the policy's lists, so it is never touched.")
+        finding.changes.append("Listing that queue in guest_queues would let owners preempt it.")
+    elif standing > GUEST:
+        finding.status, finding.summary = "owner", "is running as an owner"
+        displaced = sorted(run.id for run, entry in board.ledger.suspensions.items() if task.id in entry.owners)
+        finding.facts["displaced"] = displaced
+        finding.why += [f"Frozen to make room for it: {some(displaced, 10)}."] * bool(displaced)
+    if not board.guards.is_load(task):
+        finding.why.append("It is a login session, which is not load unless count_login_sessions is set.")
+    finding.why += [_host_load(board, host) for host in task.hosts[:5] if host in plan.loads]
+    finding.why += [
+        f"{item.host} stays over its capacity by {item.excess}: {item.reason}."
+        for item in plan.unrelieved
+        if item.host in task.hosts
+    ]
+    if GUEST <= standing < len(board.policy.tiers):
+        _add_exposure(finding, case, plan, board, task)
+    return finding
+
+
+def _add_exposure(finding: Finding, case: Case, plan: Plan, board: Board, task: Task) -> None:
+    what_if = WhatIf(task, case.snapshot, board.policy, board.ledger)
+    spared, protected = list(what_if.obstacles(Guards.spared)), list(what_if.obstacles(Guards.protected))
+    finding.facts["options"] = [obstacle.option for obstacle in spared or protected if obstacle.option]
+    if spared:
+        finding.status, finding.summary = "spared", "is running, and is spared"
+        finding.why[:0] = [f"It is not suspended: {obstacle.reason}." for obstacle in spared]
+        finding.changes += _options(spared) if spared[-1].option else ["No option changes that."]
+        return
+    if protected:
+        finding.status, finding.summary = "protected", "is running, and is protected"
+        finding.why[:0] = [f"Other guests go first: {obstacle.reason}." for obstacle in protected]
+        wait = span(board.policy.protection_wait)
+        finding.changes += [
+            f"It is taken too if that is not enough after {wait} (protection_wait).",
+            *_options(protected),
+        ]
+    elif not action_on(plan, task):
+        finding.changes.append(
+            "It can be suspended when an owner above it needs the slots. The fewest slots are taken."
+        )
+    forecast = None if action_on(plan, task) or plan.alarm or case.not_enforced else what_if.forecast()
+    if forecast:
+        finding.facts["stopped_at"] = iso(forecast[0])
+        finding.changes.append(
+            f"If no job starts or ends, a pass will {forecast[1].kind} it at {case.when(forecast[0])}."
+        )
+
+
+def _options(obstacles: Iterable[Obstacle]) -> list[str]:
+    options = declared(PreemptPolicy)
+    return [f"The option {name} decides this: {options[name].description}" for _reason, name in obstacles if name]
+
+
+def _host_load(board: Board, host: str) -> str:
+    owners = f"owners: {some(sorted(task.id for task in board.owners(host))) or 'none'}"
+    return f"{host} now has {board.load(host)} slots active and room for {board.layout.capacity(host)} ({owners})."
+
+
+def _owner(case: Case, name: str) -> str:
+    tasks = case.snapshot.tasks_of(int(name.partition(".")[0])) if name[:1].isdigit() else ()
+    task = next((task for task in tasks if task.id == name), None)
+    return f"owner {name} ({task.name}) of {task.user}" if task else f"owner {name}, which has ended"
+
+
+def _places(task: Task) -> str:
+    return some([part.instance for part in task.parts])

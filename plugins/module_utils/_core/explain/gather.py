@@ -1,0 +1,114 @@
+"""Collect a case, from the live cell or from a saved file. Nothing is changed and no lock is taken."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..cluster.names import HostNames
+from ..cluster.snapshot import Snapshot
+from ..errors import PolicyError
+from ..gridengine import qconf, reader
+from ..gridengine.details import read_details
+from ..gridengine.openings import find_openings
+from ..gridengine.waiting import ask_why_waiting
+from ..gridengine.watcher import Question
+from ..options import fingerprint
+from ..passes import preempt
+from ..passes.site import Site
+from ..preempt import blocked, planner
+from ..preempt.layout import Layout, mismatches
+from ..preempt.ledger import Ledger
+from ..preempt.policy import PreemptPolicy
+from ..store import journal
+from ..store.folder import StateFolder
+from ..store.ledger import LedgerFile
+from ..store.status import holder
+from .answer import find
+from .case import Case
+from .history import JobId, Query, select
+
+_RELEASED = "Preemption is released, so nothing is suspended until gridwarden enforce."
+_SHADOW = "Shadow mode is on, so nothing is suspended."
+
+
+def from_file(wanted: JobId, src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> Case:
+    preview = preempt.preview_file(src, policy, state_dir)
+    case = Case(wanted, preview.snapshot, policy, None, warnings=preview.warnings)
+    if not state_dir:
+        return case
+    folder = StateFolder(Path(state_dir))
+    return replace(case, ledger=LedgerFile(folder, None).load(), journal=_lines(folder, wanted))
+
+
+def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: bool) -> Case:
+    file = LedgerFile(site.folder, site.cell.common.parent)
+    before = file.load()
+    snapshot = _read(site, wanted, policy, before)
+    # A pass may act during the read. What it froze is in the ledger afterwards, and what it resumed was there before.
+    after = file.load()
+    ledger = replace(after, suspensions={**before.suspensions, **after.suspensions})
+    warnings = _check_names(site, policy, snapshot) if policy else []
+    waiting = None
+    rows = find(snapshot, wanted)[1]
+    if rows:
+        held, eligible = any("h" in row.state for row in rows), any(row.eligible for row in rows)
+        waiting = ask_why_waiting(site.engine, wanted.job, rows[0].user, held, eligible)
+        snapshot = replace(snapshot, jobs={**snapshot.jobs, **read_details(site.engine, [wanted.job])})
+    asked = list(blocked.candidates(replace(snapshot, pending=rows), Layout(policy, snapshot))) if policy else []
+    snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, asked))
+    released = site.folder.is_released(preempt.SECTION)
+    return Case(
+        wanted,
+        snapshot,
+        policy,
+        ledger,
+        _lines(site.folder, wanted),
+        live=True,
+        waiting=waiting,
+        not_enforced=_RELEASED if released else _SHADOW if shadow else "",
+        warnings=warnings + (_check_controller(site, policy) if policy and not shadow else []),
+    )
+
+
+def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledger) -> Snapshot:
+    """What a pass reads, and the job's own hosts. Only on those is every job described, which is what costs."""
+    engine = site.engine
+    running = reader.read_running(engine, reader.collect_census(reader.start_census(engine), site.now()))
+    tasks = find(running.snapshot(0), wanted)[0]
+    hosts = {host for task in tasks for host in task.hosts}
+
+    def focus(census: Snapshot) -> set[str]:
+        return hosts | ledger.hosts | (planner.hosts_to_examine(census, policy) if policy else set())
+
+    question = Question(focus, policy.hostgroups if policy else (), whole_placement=True, pending=True)
+    snapshot = site.watcher.read(question, site.now())
+    if tasks or any(find(snapshot, wanted)):
+        return snapshot
+    # It may have started between the two reads.
+    started = find(reader.collect(reader.start_qstat(engine, "rs")).snapshot(0), wanted)[0]
+    hosts |= {HostNames(snapshot.hosts).resolve(host) for task in started for host in task.hosts}
+    return site.watcher.read(question, site.now()) if started else snapshot
+
+
+def _check_names(site: Site, policy: PreemptPolicy, snapshot: Snapshot) -> list[str]:
+    errors, warnings = mismatches(policy, qconf.names(site.engine, "-sql"), snapshot.hostgroups)
+    if errors:
+        raise PolicyError(" ".join(errors))
+    return warnings
+
+
+def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:
+    """A forecast is worth only as much as the controller behind it, which only its own host can see."""
+    if not site.cell.is_acting_here():
+        return []
+    controller = holder(site.folder, site.clock())
+    if controller is None:
+        return ["No controller is running, so nothing happens until someone makes a pass."]
+    if controller.get("sections", {}).get(preempt.SECTION) != fingerprint(policy):
+        return [f"The controller runs another policy than the one explained here: see {controller.get('config')}."]
+    return []
+
+
+def _lines(folder: StateFolder, wanted: JobId) -> list[journal.Line]:
+    return list(select(journal.read(folder), Query(jobs=[wanted])))

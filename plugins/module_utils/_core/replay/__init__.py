@@ -1,0 +1,1 @@
+"""Run the past, as an accounting file tells it, under other rules."""

@@ -1,0 +1,158 @@
+"""One host's past under one rule: tasks come and go as recorded, and the rule freezes and thaws them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from ..cluster.model import LOGIN, QueueInstance, Run
+from ..preempt.layout import GUEST
+from ..preempt.policy import PreemptPolicy
+from ..preempt.requeueing import work_lost
+from .score import Score
+from .workload import Stay
+
+NEVER = 2**62
+
+
+class Terms(NamedTuple):
+    """A policy as it falls on one host."""
+
+    policy: PreemptPolicy
+    capacity: int
+    ranks: Mapping[str, int]
+
+
+class Gauge:
+    """The active slots, as one policy counts them."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.free = terms.capacity
+        self.owners = 0
+        self._owner_queues = {queue for queue, rank in terms.ranks.items() if rank > GUEST}
+        self._uncounted = "" if terms.policy.count_login_sessions else LOGIN
+
+    def count(self, stay: Stay, sign: int) -> None:
+        if stay.job.kind != self._uncounted:
+            self.free -= sign * stay.slots
+            if stay.queue in self._owner_queues:
+                self.owners += sign
+
+
+class Rule:
+    """No preemption. Other rules add to it."""
+
+    gauge: Gauge | None = None
+    wake = NEVER  # when it must look again, even if no task comes or goes
+
+    def look(self, host: HostReplay) -> None:
+        """Called once all that happens in one second has happened."""
+
+
+class HostReplay:
+    """With `stretch`, a task ends later by the time that it was frozen. `yardstick` says what an overload is."""
+
+    def __init__(self, rule: Rule, yardstick: Terms, instances: Iterable[QueueInstance], stretch: bool) -> None:
+        self.now = 0
+        self.score = Score()
+        self.present: dict[Run, Stay] = {}  # oldest first
+        self.frozen: dict[Run, int] = {}  # since when
+        self.closed: set[str] = set()  # queues
+        self._rule, self._stretch = rule, stretch
+        self._instances = {instance.queue: instance for instance in instances}
+        self._yardstick = Gauge(yardstick)
+        self._gauges = [self._yardstick, *filter(None, [rule.gauge])]
+        self._ends: list[tuple[int, Run]] = []
+        self._seconds_frozen: dict[Run, int] = {}
+        self._overdue: set[Run] = set()  # here past their recorded end
+
+    def play(self, stays: Iterable[Stay]) -> None:
+        for stay in stays:
+            run = stay.run
+            if run.start > self.now:
+                self._advance(run.start)
+            if stay.queue in self.closed or (self._overdue and self._is_full(stay)):
+                self.score.kept_out += 1
+            elif stay.end > run.start:
+                self.present[run] = stay
+                heappush(self._ends, (stay.end, run))
+                self._count(stay, 1)
+
+    def finish(self) -> Score:
+        self._advance(NEVER)
+        return self.score
+
+    def freeze(self, run: Run) -> None:
+        self.score.suspensions += 1
+        self.score.tasks_frozen += run not in self._seconds_frozen
+        self._seconds_frozen.setdefault(run, 0)
+        self.frozen[run] = self.now
+        self._count(self.present[run], -1)
+
+    def thaw(self, run: Run) -> None:
+        stay, seconds = self.present[run], self.now - self.frozen.pop(run)
+        self.score.frozen_slot_seconds += seconds * stay.slots
+        self.score.longest_freeze_seconds = max(self.score.longest_freeze_seconds, seconds)
+        self._seconds_frozen[run] += seconds
+        self._count(stay, 1)
+        if run in self._overdue:
+            heappush(self._ends, (stay.end + self._seconds_frozen[run], run))
+
+    def requeue(self, run: Run) -> None:
+        self.score.requeues += 1
+        self.score.lost_slot_seconds += work_lost(self.present[run].task, self.now)
+        self._leave(self.present[run])
+
+    def _advance(self, until: int) -> None:
+        rule, ends, yardstick = self._rule, self._ends, self._yardstick
+        while self.now < until:
+            rule.look(self)
+            then = min(until, rule.wake, ends[0][0]) if ends else min(until, rule.wake)
+            if yardstick.free < 0 and yardstick.owners and then < NEVER:
+                self.score.overload_host_seconds += then - self.now
+                self.score.overload_slot_seconds -= (then - self.now) * yardstick.free
+            self.now = then
+            while ends and ends[0][0] <= then:
+                stay = self.present.get(heappop(ends)[1])
+                if stay and self._stretch and stay.run in self._seconds_frozen:
+                    self._end_if_done(stay)
+                elif stay:
+                    self.score.ended_frozen += stay.run in self.frozen
+                    self._leave(stay)
+
+    def _end_if_done(self, stay: Stay) -> None:
+        run = stay.run
+        limits = filter(None, (stay.time_limit, self._instances[stay.queue].time_limit))
+        # h_rt runs on while a task is frozen. One that is recorded as outliving its limit was not held to it.
+        killed_at = min((run.start + limit for limit in limits if run.start + limit >= stay.end), default=NEVER)
+        done_at = stay.end + self._seconds_frozen[run] + self.now - self.frozen.get(run, self.now)
+        if self.now >= min(done_at, killed_at):
+            self.score.out_of_time += self.now < done_at
+            self._leave(stay)
+            return
+        if run not in self._overdue and killed_at < NEVER:
+            heappush(self._ends, (killed_at, run))
+        self._overdue.add(run)
+        if run not in self.frozen:
+            heappush(self._ends, (done_at, run))
+
+    def _is_full(self, arriving: Stay) -> bool:
+        """A task that stays past its recorded end holds slots that the scheduler really gave to another."""
+        in_queue = [stay for stay in self.present.values() if stay.queue == arriving.queue]
+        too_many = sum(stay.slots for stay in in_queue) + arriving.slots > self._instances[arriving.queue].slots
+        return too_many and any(stay.run in self._overdue for stay in in_queue)
+
+    def _leave(self, stay: Stay) -> None:
+        run = stay.run
+        if run in self._seconds_frozen:
+            self._overdue.discard(run)
+            if run in self.frozen:
+                self.thaw(run)
+            del self._seconds_frozen[run]
+        self._count(stay, -1)
+        del self.present[run]
+
+    def _count(self, stay: Stay, sign: int) -> None:
+        for gauge in self._gauges:
+            gauge.count(stay, sign)

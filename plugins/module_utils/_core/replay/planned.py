@@ -1,0 +1,104 @@
+"""A policy, carried out by the real planner. It is asked only at the seconds when it can have something to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..cluster.model import Host, QueueInstance
+from ..cluster.snapshot import Snapshot
+from ..preempt import planner
+from ..preempt.guards import Guards
+from ..preempt.ledger import Ledger, without
+from ..preempt.plan import DISABLE, REQUEUE, RESUME, SUSPEND
+from .host import NEVER, Gauge, HostReplay, Rule, Terms
+
+# These need the whole cluster, or its pending jobs, and a replay has one host at a time.
+NOT_REPLAYED = ("brake_share", "requeue_for_pending_owners", "requeue_multi_host_jobs")
+
+
+class Planned(Rule):
+    gauge: Gauge
+
+    def __init__(self, terms: Terms, instances: Sequence[QueueInstance]) -> None:
+        self.gauge = Gauge(terms)
+        self._policy = replace(
+            terms.policy,
+            slots_per_host=terms.capacity,
+            slots_per_host_overrides=None,
+            brake_share=None,
+            requeue_for_pending_owners=False,
+            requeue_multi_host_jobs=False,
+        )
+        self._instances = {instance.name: instance for instance in instances}
+        self._hosts = {instance.host: Host(instance.host) for instance in instances}
+        self._ledger = Ledger()
+        # With these, any change on a host can alter what is due to its frozen tasks.
+        self._intricate = len(self._policy.tiers) > 1 or self._policy.max_frozen_time or self._policy.resume_delay
+        self._deadlines: dict[object, int] = {}
+
+    def look(self, host: HostReplay) -> None:
+        if self.can_act(host):
+            self._make_pass(host)
+
+    def can_act(self, host: HostReplay) -> bool:
+        free, owners = self.gauge.free, self.gauge.owners
+        if (owners and free < 0) or self._ledger.overloads or host.now >= self.wake:
+            return True
+        if self._policy.shield and (host.closed or (owners and free == 0)):
+            return True
+        if not host.frozen:
+            return False
+        if self._intricate or not owners:
+            return True
+        return free > 0 and any(host.present[run].slots <= free for run in host.frozen)
+
+    def _make_pass(self, host: HostReplay) -> None:
+        now, stays, frozen = host.now, host.present.values(), host.frozen
+        snapshot = Snapshot(
+            now,
+            tasks=[stay.task._replace(state="s") if stay.run in frozen else stay.task for stay in stays],
+            instances=self._instances,
+            hosts=self._hosts,
+            jobs={stay.job.number: stay.job for stay in stays},
+        )
+        plan = planner.plan(snapshot, self._policy, self._ledger, now)
+        ended = set()
+        for action in plan.actions:
+            if action.task:
+                run = action.task.run
+                {SUSPEND: host.freeze, RESUME: host.thaw, REQUEUE: host.requeue}[action.kind](run)
+                if action.kind != SUSPEND:
+                    ended.add(run)
+            else:
+                self._switch(host, action.instance, action.kind == DISABLE)
+        ledger = plan.intent(now)
+        self._ledger = without(ledger, ended, now) if ended else ledger
+        self.wake = min((time for time in self._turning_points(host, snapshot) if time > now), default=NEVER)
+
+    def _switch(self, host: HostReplay, name: str, disabled: bool) -> None:
+        """The ledger drops a shield by itself, once the planner sees the instance enabled."""
+        instance = self._instances[name]._replace(state="d" if disabled else "")
+        self._instances = {**self._instances, name: instance}
+        (host.closed.add if disabled else host.closed.discard)(instance.queue)
+
+    def _turning_points(self, host: HostReplay, snapshot: Snapshot) -> Iterator[int]:
+        """The times at which the plan can change though no task comes or goes."""
+        policy, ledger, now = self._policy, self._ledger, host.now
+        guards = Guards(snapshot, policy, ledger, now)
+        self._deadlines = {
+            run: self._deadlines.get(run) or guards.frozen_until(host.present[run].task) or NEVER
+            for run in ledger.suspensions
+        }
+        yield from self._deadlines.values()
+        for run, entry in ledger.suspensions.items() if self._intricate or policy.requeue_frozen_after else ():
+            if policy.max_frozen_time:
+                yield now + policy.max_frozen_time - ledger.seconds_frozen(run, now)
+            if policy.requeue_frozen_after:
+                yield entry.since + policy.requeue_frozen_after
+            if entry.room_since is not None:
+                yield entry.room_since + policy.resume_delay
+        for overload in ledger.overloads.values():
+            yield overload.since + policy.protection_wait
+        if policy.min_run_time and (ledger.overloads or (ledger.suspensions and self._intricate)):
+            yield from (run.start + policy.min_run_time for run in host.present)

@@ -1,0 +1,106 @@
+"""The runs of each host in order of start. They arrive in order of end, so they are sorted on disk."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..cluster.model import NOTHING, Job, Part, Run, Task
+from ..errors import GridwardenError
+from ..gridengine.accounting import Record
+
+_OPEN_PARALLEL_JOBS = 20_000
+_BATCH = 2000
+_TABLE = """
+    PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000;
+    CREATE TABLE runs (
+        host, start, job, number, finish, queue, user, project, kind, time_limit, slots, here,
+        PRIMARY KEY (host, start, job, number)
+    ) WITHOUT ROWID
+"""
+
+
+class Stay(NamedTuple):
+    """One run on one host. A task that spans hosts has only its part on this one."""
+
+    run: Run
+    end: int
+    queue: str
+    slots: int
+    time_limit: int | None
+    task: Task
+    job: Job
+
+
+class HostWork(NamedTuple):
+    runs: int
+    queues: set[str]
+
+
+class Extent(NamedTuple):
+    hosts: dict[str, HostWork]
+    first_start: int
+    last_end: int
+    spanning: int
+
+
+def store(path: Path, records: Iterable[Record], room: Callable[[str, str], int]) -> Extent:
+    """`room` gives the most slots that a job can hold in a queue on a host. A run given twice is kept once."""
+    hosts: dict[str, HostWork] = {}
+    with _database(path) as database:
+        database.executescript(_TABLE)
+        database.executemany(f"INSERT OR REPLACE INTO runs VALUES ({','.join('?' * 12)})", _placed(records, room))
+        database.commit()
+        for host, runs in database.execute("SELECT host, count(*) FROM runs GROUP BY host"):
+            hosts[host] = HostWork(runs, set())
+        for host, queue in database.execute("SELECT DISTINCT host, queue FROM runs"):
+            hosts[host].queues.add(queue)
+        totals = database.execute("SELECT min(start), max(finish), sum(here < slots) FROM runs").fetchone()
+    return Extent(hosts, *(total or 0 for total in totals))
+
+
+def stays_on(path: Path, host: str) -> Iterator[list[Stay]]:
+    with _database(path) as database:
+        rows = database.execute("SELECT * FROM runs WHERE host = ? ORDER BY start, job, number", (host,))
+        while batch := rows.fetchmany(_BATCH):
+            yield list(map(_stay, batch))
+
+
+def _stay(row: tuple[Any, ...]) -> Stay:
+    host, start, job, number, end, queue, user, project, kind, limit, slots, here = row
+    task = Task(job, number, start, "", user, "r", slots, (Part(queue, host, here),))
+    details = Job(job, kind, {"h_rt": str(limit)} if limit else NOTHING, project=project, described=True)
+    return Stay(Run(job, number, start), end, queue, here, limit, task, details)
+
+
+def _placed(records: Iterable[Record], room: Callable[[str, str], int]) -> Iterator[tuple[Any, ...]]:
+    """A parallel job's record names only its master host. Its pe tasks, which end first, name the others."""
+    elsewhere: dict[tuple[int, int], dict[str, tuple[str, int]]] = {}
+    for record in records:
+        if record.pe_task:
+            elsewhere.setdefault(record[2:4], {})[record.host] = (record.queue, record.start)
+            if len(elsewhere) > _OPEN_PARALLEL_JOBS:
+                del elsewhere[next(iter(elsewhere))]
+        elif record.slots == 1:
+            yield (*record[:-1], 1)
+        else:
+            seen = elsewhere.pop(record[2:4], {})
+            this_run = {host: queue for host, (queue, start) in sorted(seen.items()) if start >= record.start}
+            queues = {record.host: record.queue, **this_run}
+            each, more = divmod(record.slots, len(queues))
+            for at, (host, queue) in enumerate(list(queues.items())[: record.slots]):
+                yield (*record._replace(host=host, queue=queue)[:-1], min(each + (at < more), room(queue, host)))
+
+
+@contextmanager
+def _database(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            yield database
+    except sqlite3.Error as error:
+        raise GridwardenError(
+            f"Cannot sort the records in {path.parent}: {error}. Free some space there, or set TMPDIR."
+        ) from error

@@ -1,0 +1,220 @@
+"""What explain says of each kind of job, and that the planner then does as it was foretold."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._core.cluster.model import Host, Pending
+from plugins.module_utils._core.cluster.units import iso, timestamp
+from plugins.module_utils._core.explain.answer import MAX_FINDINGS, answer
+from plugins.module_utils._core.explain.case import Case
+from plugins.module_utils._core.explain.history import JobId
+from plugins.module_utils._core.preempt.ledger import Ledger, Tally
+from plugins.module_utils._core.preempt.planner import plan
+from plugins.module_utils._core.store import snapshots
+from plugins.module_utils._core.store.folder import StateFolder
+from plugins.module_utils._core.store.ledger import LedgerFile
+from tests.lab.product import write_config
+from tests.unit.scenes import NOW, carry_out, moves, ours, owner, policy, snapshot_of, task
+
+EMPTY = Ledger()
+
+
+def explain(job, snapshot, ledger=EMPTY, rules=None, **more):
+    return answer(Case(JobId.parse(str(job)), snapshot, rules or policy(), ledger, **more))
+
+
+def finding(*arguments, **more):
+    [only] = explain(*arguments, **more)["findings"]
+    return {**only, "text": " ".join([only["summary"], *only["why"], *only["changes"]])}
+
+
+def after_a_pass(snapshot, rules=None):
+    return carry_out(plan(snapshot, rules or policy(), EMPTY, NOW), snapshot)
+
+
+def test_frozen_guest_learns_who_displaced_it_and_whose_end_frees_it():
+    snapshot, ledger = after_a_pass(snapshot_of([task(1, 2), owner(2, 1), owner(3, 3)]))
+
+    found = finding(1, replace(snapshot, time=NOW + 300), ledger)
+
+    assert (found["status"], found["since"], found["displaced_by"]) == ("frozen", iso(NOW), ["3", "2"])
+    assert (found["resumes_after_any_of"], found["resumes_by"]) == (["3"], None)
+    assert "(5 min ago)" in found["text"]
+    assert "owner 3 (work) of owner1" in found["text"]
+    assert finding(3, snapshot, ledger)["displaced"] == ["1"]
+
+
+def test_room_that_an_older_guest_would_take_is_not_promised():
+    snapshot, ledger = after_a_pass(snapshot_of([task(1), task(2), owner(3, 1), owner(4, 3)]))
+    assert finding(1, snapshot, ledger)["resumes_after_any_of"] == ["4", "3"]
+    assert finding(2, snapshot, ledger)["resumes_after_any_of"] == ["4"]
+
+
+@given(
+    st.one_of(st.none(), st.integers(1200, 10**6)),
+    st.fixed_dictionaries(
+        {}, optional={"max_frozen_time": st.integers(1, 5000), "requeue_frozen_after": st.integers(1, 5000)}
+    ),
+)
+def test_planner_acts_at_the_second_foretold_and_not_before(limit, options):
+    rules = policy(**options)
+    jobs = {2: {"requests": {"h_rt": str(limit)}}} if limit else {}
+    snapshot, ledger = after_a_pass(snapshot_of([task(1, 2), task(2, 2), owner(3, 2)], jobs), rules)
+
+    found = finding(2, snapshot, ledger, rules)
+
+    def done_to_it(moment):
+        return [kind for kind, target in moves(plan(snapshot, rules, ledger, moment)) if target == "2"]
+
+    foretold = found["resumes_by"] or found.get("requeued_at")
+    assert bool(foretold) == bool(limit or options)
+    if foretold:
+        assert done_to_it(timestamp(foretold)) == ["resume" if found["resumes_by"] else "requeue"]
+    assert done_to_it(timestamp(foretold) - 1 if foretold else NOW + 10**7) == []
+
+
+@pytest.mark.parametrize(
+    ("state", "queue_state", "is_ours", "status", "said"),
+    [
+        ("s", "", False, "suspended_by_person", "qmod -usj 1"),
+        ("S", "s", False, "suspended_by_queue", "qmod -usq guest.q@a"),
+        ("S", "", False, "suspended_by_queue", "subordinate_list"),
+        ("S", "C", False, "suspended_by_queue", "calendar"),
+        ("T", "A", False, "suspended_by_queue", "suspend_thresholds"),
+        ("Ss", "s", True, "frozen", "it still waits for its queue"),
+        ("s", "u", True, "frozen", "cannot be resumed while its host is unreachable"),
+        ("s", "", True, "frozen", "The next pass will resume it"),
+        ("r", "", True, "guest", "Suspensions of this run so far: 1"),
+    ],
+)
+def test_each_kind_of_suspension(state, queue_state, is_ours, status, said):
+    guest = task(1, state=state)
+    found = finding(1, snapshot_of([guest], states={"guest.q@a": queue_state}), ours(guest) if is_ours else EMPTY)
+    assert found["status"] == status
+    assert said in found["text"]
+
+
+def test_without_a_ledger_nobody_is_blamed():
+    assert finding(1, snapshot_of([task(1, state="s")]), None)["status"] == "suspended"
+
+
+def test_release_is_told_and_promises_no_suspension():
+    snapshot = snapshot_of([task(1, 4), task(2, state="s"), owner(3, 4)])
+    ledger = ours(task(2))
+    assert finding(1, snapshot, ledger)["next_action"] == "suspend"
+    assert finding(1, snapshot, ledger, not_enforced="Released.")["next_action"] is None
+    assert finding(2, snapshot, ledger, not_enforced="Released.")["next_action"] == "resume"
+    assert explain(1, snapshot, ledger, not_enforced="Released.")["warnings"] == ["Released."]
+
+
+HOLDS_BACK = {
+    "suspend_notify_jobs": ({"notify": True}, {}, True),
+    "suspend_migrating_jobs": ({"migrates": True}, {}, True),
+    "exempt_users": ({}, {"exempt_users": ["guest*"]}, []),
+    "exempt_projects": ({"project": "bio"}, {"exempt_projects": ["bio"]}, []),
+    "h_rt_final_share": ({"requests": {"h_rt": "1050"}}, {}, 0),
+    "suspend_multi_host_jobs": ({}, {}, True),
+}
+
+
+@given(st.sets(st.sampled_from(sorted(HOLDS_BACK)), min_size=1))
+def test_options_named_are_exactly_those_that_get_a_spared_guest_suspended(causes):
+    details = {key: value for name in causes for key, value in HOLDS_BACK[name][0].items()}
+    options = {key: value for name in causes for key, value in HOLDS_BACK[name][1].items()}
+    guest = task(1, 4, hosts="ab" if "suspend_multi_host_jobs" in causes else "a")
+    snapshot = snapshot_of([guest, owner(2)], {1: details})
+
+    found = finding(1, snapshot, rules=policy(**options))
+
+    assert (found["status"], set(found["options"])) == ("spared", causes)
+    lifted = policy(**{**options, **{name: HOLDS_BACK[name][2] for name in found["options"]}})
+    assert moves(plan(snapshot, lifted, EMPTY, NOW)) == [("suspend", "1")]
+
+
+def test_interactive_job_is_spared_whatever_the_options():
+    found = finding(1, snapshot_of([task(1, 4), owner(2)], {1: {"kind": "qrsh"}}))
+    assert (found["status"], found["options"]) == ("spared", [])
+    assert "No option changes that" in found["text"]
+
+
+def test_protected_guest_learns_when_the_owner_stops_waiting():
+    guest = task(1, 4, age=30)
+    ledger = Ledger(tallies={guest.run: Tally(("a",), 2, 9)})
+
+    found = finding(1, snapshot_of([guest, owner(2, age=20)]), ledger, policy(min_run_time=600, max_suspensions=2))
+
+    assert (found["status"], found["options"]) == ("protected", ["min_run_time", "max_suspensions"])
+    assert found["stopped_at"] == iso(NOW + 40)
+
+
+def test_owner_middle_tier_and_bystander():
+    rules = policy(priority_tiers=[["top.q"], ["owner.q"]], guest_queues=["guest.q"])
+    snapshot = snapshot_of([task(1, 4, "other.q"), owner(2), task(3, 1, "top.q")])
+    bystander, middle, top = (finding(job, snapshot, rules=rules) for job in (1, 2, 3))
+
+    assert (bystander["status"], middle["status"], middle["next_action"]) == ("bystander", "owner", "suspend")
+    assert "a stays over its capacity by 1: owners and tasks outside the guest queues" in top["text"]
+
+
+def waiting(job, state="qw", ranges="", tasks=1):
+    return Pending(job, ranges, tasks, NOW - 100, "work", "owner1", state, 1)
+
+
+def test_pending_owner_learns_which_guest_holds_its_slots_and_the_option():
+    jobs = {2: {"queues": ("owner.q",), "notes": {"gridwarden_dispatch": "over its limit"}}}
+    snapshot = snapshot_of([task(1, 4)], jobs, pending=[waiting(2)])
+    snapshot = replace(snapshot, hosts={**snapshot.hosts, "a": Host("a", free={"slots": 0})})
+
+    found = finding(2, snapshot)
+
+    assert (found["status"], found["hosts"], found["requeue"]) == ("blocked", ["a"], ["1"])
+    assert "With requeue_for_pending_owners enforced, a pass would requeue 1" in found["text"]
+    assert found["notes"] == ["over its limit"]
+    assert "next pass will requeue 1" in finding(2, snapshot, rules=policy(requeue_for_pending_owners=True))["text"]
+
+
+def test_array_shows_its_frozen_tasks_first_and_any_task_when_asked():
+    tasks = [task(5, number=n, hosts="abc"[n % 3], state="s" if n == 29 else "r") for n in range(1, 31)]
+    snapshot = snapshot_of(tasks, pending=[waiting(5, ranges="31-99999999:2", tasks=49999985), waiting(5, "hqw", "32")])
+    ledger = ours(tasks[28])
+
+    whole = explain(5, snapshot, ledger)
+
+    assert (whole["running_tasks"], whole["suspended_tasks"], whole["pending_tasks"]) == (29, 1, 49999986)
+    assert (whole["findings"][0]["task"], whole["more_findings"]) == ("5.29", 30 - MAX_FINDINGS)
+    statuses = [finding(f"5.{number}", snapshot, ledger)["status"] for number in (30, 29, 99999999, 32, 34)]
+    assert statuses == ["guest", "frozen", "pending", "held", "unknown"]
+
+
+def test_finished_job_is_told_from_the_journal():
+    lines = [
+        {"time": "t", "action": "suspend", "job": "1", "outcome": "failed", "owners": ["2"]},
+        {"time": "t", "action": "suspend", "job": "1", "outcome": "done", "owners": ["2"]},
+        {"time": "t", "action": "resume", "job": "1", "outcome": "done", "frozen_seconds": 90},
+    ]
+    guest, its_owner = (finding(job, snapshot_of([]), journal=lines) for job in (1, 2))
+    assert (guest["status"], guest["suspensions"], guest["frozen_seconds"]) == ("finished", 1, 90)
+    assert (its_owner["suspensions"], its_owner["displaced"]) == (0, ["1"])
+
+
+def test_command_answers_from_a_file_and_shows_a_name_as_text(offline, tmp_path):
+    name = "\x1b[2J[red]<script>{{7*7}}"
+    snapshot, ledger = after_a_pass(snapshot_of([task(1, 4)._replace(name=name), owner(2)._replace(name=name)]))
+    snapshots.save(snapshot, tmp_path / "saved.json")
+    LedgerFile(StateFolder(tmp_path), tmp_path).save(ledger)
+    config = write_config(tmp_path / "c.yml", preempt={"priority_queues": ["owner.q"], "slots_per_host": 4})
+    where = ("--src", tmp_path / "saved.json", "--config", config)
+
+    shown = offline.command("explain", 1, *where, "--state-dir", tmp_path).stdout
+
+    assert "1 is frozen by gridwarden" in shown
+    assert shown.count("?[2J[red]<script>{{7*7}}") == 2
+    assert offline.json("explain", 1, *where)["findings"][0]["status"] == "suspended"
+    assert offline.json("explain", 2, *where[:2])["findings"][0]["status"] == "running"
+    assert "not in this file" in offline.command("explain", 9, *where, status=1).stdout
+    assert "no state folder" in offline.command("explain", 1, *where, "--state-dir", "/nowhere", status=1).stderr
+    for bad in ("work", "1,2", "1.0", "0", "1.2-3"):
+        assert "is not a job" in offline.command("explain", bad, *where, status=2).stderr
