@@ -1,6 +1,8 @@
 """A benchmark is a module here whose `run()` yields figures. Each stands beside a baseline from the same run."""
 
 import statistics
+import subprocess
+import sys
 import time
 from typing import NamedTuple, Optional
 
@@ -29,3 +31,12 @@ def medians(runs, *actions):
     """The median seconds of each action. They take turns, so that drift in the machine falls on all alike."""
     rounds = [[timed(action) for action in actions] for _ in range(runs)]
     return [statistics.median(seconds) for seconds in zip(*rounds)]
+
+
+def peak_megabytes(*argv):
+    """The largest process of a command. It is started from a fresh interpreter, since a fork inherits the peak."""
+    meter = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", meter, *map(str, argv)])) * 1024 / 1e6

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,10 +10,16 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from plugins.module_utils._core.gridengine.cell import CellOptions
+from plugins.module_utils._core.gridengine.process import Process
+from plugins.module_utils._core.passes.site import Site
+from plugins.plugin_utils import _archive
+
 from .cluster import USERS
 from .sealed import child_of, wait_for
 
 PROJECT = Path(__file__).resolve().parents[2]
+TOOLS = Path(sys.executable).parent
 COLLECTIONS = PROJECT / ".cache" / "collections"
 COMMAND = (sys.executable, "-c", "import sys; from plugins.plugin_utils._cli.main import main; sys.exit(main())")
 
@@ -61,10 +68,10 @@ class Product:
     def preempt(self, **options):
         return self.module("sge_preempt", **{"priority_queues": ["owner.q"], "slots_per_host": 4, **options})
 
-    def playbook(self, name, *arguments, **variables):
+    def playbook(self, name, *arguments, tools=TOOLS, **variables):
         """Runs on localhost, and returns the finished process."""
         local = {"ansible_python_interpreter": sys.executable, **variables}
-        command = (Path(sys.executable).with_name("ansible-playbook"), "-i", "localhost,", "-c", "local")
+        command = (tools / "ansible-playbook", "-i", "localhost,", "-c", "local")
         return self.run(*command, name, *arguments, "-e", json.dumps(local, default=str))
 
     def command(self, *arguments, status=0):
@@ -111,6 +118,21 @@ class Controller:
             with suppress(ProcessLookupError):
                 self.send(number)
         return self._outer.wait(60)
+
+
+def site_of(cluster):
+    """The core, in this process, with its commands run on the cluster's qmaster host."""
+
+    def runner(argv, environment):
+        return Process([shutil.which("nsenter"), *cluster.command(*argv)[1:]], environment)
+
+    return Site(CellOptions(sge_root=str(cluster.root), sge_cell="default"), runner=runner)
+
+
+def build_archive(folder):
+    """Returns the command line that runs it."""
+    (folder / "gridwarden.pyz").write_bytes(_archive.build())
+    return sys.executable, folder / "gridwarden.pyz"
 
 
 def write_config(path, **values):

@@ -49,6 +49,8 @@ def time_limit(values: Mapping[str, str]) -> int | None:
 @lru_cache(maxsize=4096)
 def timestamp(text: str) -> int:
     """ISO text, read as UTC, or seconds, milliseconds or microseconds since the epoch."""
+    if text[0] == "-":  # SoGE prints a time after 2038 as a signed 32-bit number
+        return int(text) % 2**32
     if not text.isdigit():
         return int(datetime.fromisoformat(text[:19]).replace(tzinfo=timezone.utc).timestamp())
     value = int(text[:30])

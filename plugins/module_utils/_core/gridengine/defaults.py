@@ -14,7 +14,9 @@ _OVERRIDDEN = {"-u", "-s"}  # every call gives its own
 _FILTERS = {"-q", "-l", "-pe", "-U", "-qs", "-ne", "-j", "-ar", "-help"}
 
 
-def check_qstat_defaults(cell: Cell, user: str | None = None) -> None:
+def check_qstat_defaults(cell: Cell, user: str | None = None) -> tuple[str, ...]:
+    """Returns the options that make up for the harmless ones."""
+    remedies: tuple[str, ...] = ()
     # qstat takes the home folder from the password database, not from HOME.
     home = os.path.expanduser(f"~{user}") if user else pwd.getpwuid(os.geteuid()).pw_dir
     for path in (cell.common / "sge_qstat", Path(home) / ".sge_qstat"):
@@ -28,3 +30,6 @@ def check_qstat_defaults(cell: Cell, user: str | None = None) -> None:
                     f"{path} gives qstat the option '{printable(f'{word} {after}'.strip())}', which filters what it "
                     "shows, and a filtered view could pass for an idle cluster. Remove that option from the file."
                 )
+        if "-ext" in words or "-g" in words:
+            remedies = ("-pri", "-r")  # -ext alone leaves the times out, and -g t alone is ambiguous
+    return remedies

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from ..cluster.model import BATCH, LOGIN, QRSH, Job
 from ..cluster.units import timestamp
 from ..errors import GridwardenError
 from .client import GridEngine, batches, failure
-from .document import Element, parse, reading, text_of
+from .document import Element, parse, reading, says_job_is_gone, text_of
 
 NOTE_PREFIX = "gridwarden"
 
@@ -27,22 +28,25 @@ def read_details(engine: GridEngine, numbers: Iterable[int]) -> dict[int, Job]:
     jobs = {}
     for call in engine.each(commands):
         reply = call.reply()
-        if reply.status and b"<unknown_jobs" not in reply.out[:300]:
+        if reply.status and not says_job_is_gone(reply.out):
             raise failure("qstat -j", reply)
         jobs.update(parse_details(reply.out))
     return jobs
 
 
 def parse_details(data: bytes) -> dict[int, Job]:
-    if b"<unknown_jobs" in data[:300]:  # ill-formed before SoGE 8.1.3
+    if says_job_is_gone(data):
         return {}
     with reading(_SOURCE):
         # Some tags are not XML (`<job ids>`), so errors are passed over and a cut is looked for apart.
         root = parse(b"".join(_without_needless(data)), _SOURCE, "detailed_job_info", recover=True)
         if not data[-200:].rstrip().endswith(b"</detailed_job_info>"):
             raise GridwardenError(f"{_SOURCE} is cut short. Check the qmaster and try again.")
-        jobs = (_job(number.getparent()) for number in root.iter("JB_job_number"))
-        return {job.number: job for job in jobs}
+    jobs = []
+    for number in root.iter("JB_job_number"):
+        with suppress(KeyError, ValueError, TypeError):  # one odd job must not hide the others; it is then spared
+            jobs.append(_job(number.getparent()))
+    return {job.number: job for job in jobs}
 
 
 def _without_needless(data: bytes) -> Iterator[bytes]:

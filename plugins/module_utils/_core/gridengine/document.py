@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -30,15 +31,21 @@ _SAFE: dict[str, Any] = {
 }
 # Grid Engine copies control bytes from a job into its XML, which forbids them.
 _CONTROLS = bytes(byte if byte >= 32 or byte in b"\t\n\r" else ord("?") for byte in range(256))
+# Unused, and not a valid address once a terminal or a mail has wrapped it.
+_SCHEMA = re.compile(r'xmlns:xsd="[^"<>]*"(?=\s*>\s*<)')
 _OTHER_ROOTS = {
     "detailed_job_info": "a reply to qstat -j, with the details of jobs and no job list",
-    "unknown_jobs": "a reply to qstat -j about a job that is gone, with no job list",
     "qhost": "a reply to qhost, with no job list",
 }
 
 
 def chunked(data: bytes) -> Iterator[bytes]:
     return (data[at : at + CHUNK] for at in range(0, len(data), CHUNK))
+
+
+def says_job_is_gone(data: bytes) -> bool:
+    """Not by parsing: this reply is ill-formed before SoGE 8.1.3."""
+    return b"<unknown_jobs" in data[:300]
 
 
 def text_of(value: str | None) -> str:
@@ -75,6 +82,8 @@ def listed_elements(chunks: Iterable[bytes], source: str) -> Iterator[Element]:
     parser = etree.XMLPullParser(events=("start",), tag="job_info", **_SAFE)
     root: Element = None
     for chunk in _cleaned(chunks, source):
+        if root is None and says_job_is_gone(chunk):
+            raise GridwardenError(f"{source} is a reply to qstat -j about a job that is gone, with no job list.")
         parser.feed(chunk)
         for _event, element in parser.read_events():
             root = element.getroottree().getroot()  # type: ignore[union-attr]
@@ -92,7 +101,7 @@ def listed_elements(chunks: Iterable[bytes], source: str) -> Iterator[Element]:
 
 
 def _expect(root: Element, tag: str, source: str) -> None:
-    found = "nothing" if root is None else root.tag
+    found = "nothing" if root is None else str(root.tag).rpartition("}")[2]  # qquota declares a namespace
     if found == "comunication_error":  # sic; qstat -j exits 0 with it
         said = text_of(root.findtext("AN_text"))
         raise GridwardenError(f"{source} says that the qmaster cannot be reached ({said}). Check that it is running.")
@@ -106,7 +115,7 @@ def _expect(root: Element, tag: str, source: str) -> None:
 def _cleaned(chunks: Iterable[bytes], source: str) -> Iterator[bytes]:
     begun = False
     for text in codecs.iterdecode(chunks, "utf-8-sig", errors="replace"):
-        piece = text if begun else text.lstrip()
+        piece = text if begun else _SCHEMA.sub("", text.lstrip(), count=1)
         if piece:
             begun = True
             yield piece.replace("\ufffe", "?").replace("\uffff", "?").encode().translate(_CONTROLS)

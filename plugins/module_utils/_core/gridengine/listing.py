@@ -128,7 +128,7 @@ class _Parser:
         key = (job, int(ranges) if ranges else 0)
         earlier = self._listing.tasks.get(key)
         if earlier is None:
-            start = timestamp(row["JAT_start_time"])
+            start = timestamp(row.get("JAT_start_time") or "0")  # absent under -ext
             self._listing.tasks[key] = Task(job, key[1], start, name, user, state, parts[0].slots, parts)
         else:
             self._rows.setdefault(key, list(earlier.parts)).append(parts[0])

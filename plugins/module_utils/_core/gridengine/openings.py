@@ -111,10 +111,10 @@ def _quota_room(engine: GridEngine, snapshot: Snapshot, row: Pending, job: Job) 
     room = row.tasks
     with reading("qquota's reply"):
         for rule in parse(reply, "qquota's reply", "qquota_result"):
-            queues = [element.text for element in rule.iterchildren("queues")]
+            queues = [element.text for element in rule.iterchildren("{*}queues")]
             if queues and job.queues and not any(_may_name(job.queues, queue) for queue in queues):
                 continue
-            for limit in rule.iterchildren("limit"):
+            for limit in rule.iterchildren("{*}limit"):
                 need = _need(limit.get("resource"), row, job.requests, snapshot)
                 most, used = amount_or_none(limit.get("limit")), amount_or_none(limit.get("value"))
                 if need and most is not None and used is not None:

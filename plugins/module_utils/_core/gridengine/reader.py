@@ -28,12 +28,15 @@ _ATTEMPTS = 3
 
 
 def start_qstat(engine: GridEngine, states: str, *options: str, users: Iterable[str] = "*") -> Call:
-    check_qstat_defaults(engine.cell)
-    return engine.start("qstat", "-xml", "-u", ",".join(users), "-s", states, *options)
+    remedies = [option for option in check_qstat_defaults(engine.cell) if option not in options]
+    return engine.start("qstat", "-xml", "-u", ",".join(users), "-s", states, *options, *remedies)
 
 
 def collect(call: Call) -> Listing:
-    return parse_listing(chunked(call.output()), _SOURCE)
+    listing = parse_listing(chunked(call.output()), _SOURCE)
+    if not all(task.start for task in listing.tasks.values()):
+        raise DoubtfulViewError(f"{_SOURCE} lacks start times, which tell runs apart. Check sge_qstat.")
+    return listing
 
 
 def start_census(engine: GridEngine, consumables: bool = False) -> Call:

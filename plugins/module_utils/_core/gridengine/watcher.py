@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..cluster.model import UNKNOWN, Job, QueueInstance, Run, Task
+from ..cluster.model import UNKNOWN, Job, QueueInstance, Task
 from ..cluster.snapshot import Snapshot
 from . import qconf, reader
 from .client import Call, GridEngine
@@ -34,6 +34,7 @@ class _Seen(NamedTuple):
     instances: list[QueueInstance]
     tasks: list[Task]
     jobs: Mapping[int, Job]
+    elsewhere: list[QueueInstance]  # where its tasks have other parts; only their settings count
 
 
 class Watcher:
@@ -116,7 +117,8 @@ class Watcher:
             listing.tasks = {
                 key: task for key, task in listing.tasks.items() if any(part.host in hosts for part in task.parts)
             }
-            in_use = [item for item in listing.instances.values() if item.used and item.host in hosts]
+            names = {part.instance for task in listing.tasks.values() for part in task.parts}
+            in_use = [item for name, item in listing.instances.items() if name in names]
             reader.describe_listing(self._engine, listing, in_use)
             if all(job.kind != UNKNOWN for job in listing.jobs.values()):
                 break
@@ -125,13 +127,20 @@ class Watcher:
         for host in hosts:
             tasks = list(fresh.tasks_on(host))
             jobs = {task.job: listing.jobs[task.job] for task in tasks}
-            self._seen[host] = _Seen(census.time, list(fresh.instances_on(host)), tasks, jobs)
+            outside = {part.instance for task in tasks for part in task.parts if part.host not in hosts}
+            elsewhere = [fresh.instances[name] for name in outside & fresh.instances.keys() & census.instances.keys()]
+            self._seen[host] = _Seen(census.time, list(fresh.instances_on(host)), tasks, jobs, elsewhere)
 
     def _assemble(self, census: Snapshot) -> Snapshot:
-        tasks: dict[tuple[int, int, int] | Run, Task] = {}
+        tasks: dict[tuple[int, int, int], Task] = {}
         instances, jobs = dict(census.instances), dict(census.jobs)
         for seen in self._seen.values():  # oldest first, so the newest state of a spanning task wins
             instances.update((item.name, item) for item in seen.instances)
+            for item in seen.elsewhere:
+                if item.name in instances:
+                    instances[item.name] = item._replace(
+                        used=instances[item.name].used, state=instances[item.name].state
+                    )
             jobs.update(seen.jobs)
             for task in seen.tasks:
                 earlier = tasks.get(task[:3])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot
-from ..errors import DoubtfulViewError, PolicyError
+from ..errors import DoubtfulViewError, GridwardenError, PolicyError
 from ..gridengine import qconf, reader
 from ..gridengine.openings import find_openings
 from ..gridengine.watcher import Question
@@ -83,8 +83,7 @@ def _read_and_plan(
         raise PolicyError(" ".join(errors))
     while True:
         if policy and policy.requeue_for_pending_owners:
-            wanted = list(blocked.candidates(snapshot, Layout(policy, snapshot)))
-            snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, wanted))
+            snapshot = _with_openings(site, snapshot, policy, errors)
         outcome = _planned(snapshot, policy, ledger, warnings, errors)
         # Another actor may have suspended a task since its host was read, so dropping an entry needs a fresh read too.
         dropped = ledger.suspensions.keys() - outcome.plan.ledger.suspensions.keys()
@@ -94,6 +93,16 @@ def _read_and_plan(
             return outcome
         site.watcher.forget()
         snapshot = site.watcher.read(question, site.now())
+
+
+def _with_openings(site: Site, snapshot: Snapshot, policy: PreemptPolicy, errors: list[str]) -> Snapshot:
+    """Trouble with pending jobs must not hold up suspending and resuming."""
+    try:
+        openings = find_openings(site.engine, snapshot, list(blocked.candidates(snapshot, Layout(policy, snapshot))))
+    except GridwardenError as error:
+        errors.append(f"Nothing is requeued for pending owners: {error}")
+        openings = {}
+    return replace(snapshot, openings=openings)
 
 
 def _planned(

@@ -142,7 +142,7 @@ def _subordination(layout: Layout, owners: list[_Instance]) -> Iterator[Finding]
         yield Finding(
             "subordination",
             ERROR,
-            f"{some(fighting)} already suspends the same queues through its subordinate_list. Both would freeze guests.",
+            f"{some(fighting)} already suspends the same queues through its subordinate_list, so both would act.",
             "When the controller is about to take over, run: qconf -rattr queue subordinate_list NONE QUEUE",
         )
 

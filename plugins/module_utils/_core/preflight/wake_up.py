@@ -30,7 +30,7 @@ def findings(wake_up: dict[str, str]) -> Iterator[Finding]:
         yield Finding(
             "wake_up",
             WARNING,
-            f"The schedule log names no dispatches, so the controller relies on {wake_up['signal']}: {wake_up['delay']}.",
+            f"The schedule log names no dispatches, so the signal is {wake_up['signal']}: {wake_up['delay']}.",
             "To be ahead of the owner, add MONITOR=1 to params and raise max_reservation above 0, with qconf -msconf.",
         )
 

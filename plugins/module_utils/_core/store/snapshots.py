@@ -30,7 +30,10 @@ def load(path: Path) -> Snapshot:
     listing.check_complete(str(path))
     # Such a file is not dated, and its times have no zone. Its newest time is the one that fits the others.
     times = chain((task.start for task in listing.tasks.values()), (row.submitted for row in listing.pending))
-    return listing.snapshot(max(times, default=0) or int(path.stat().st_mtime))
+    time = max(times, default=0) or int(path.stat().st_mtime)
+    # Under -ext there are no times at all. Tasks then count as new, and their numbers order them.
+    listing.tasks.update({key: task._replace(start=time) for key, task in listing.tasks.items() if not task.start})
+    return listing.snapshot(time)
 
 
 def save(snapshot: Snapshot, path: Path, dry_run: bool = False) -> bool:

@@ -1,0 +1,83 @@
+"""What stands in the way of a dispatch policy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from ..cluster.names import matches
+from ..cluster.units import amount_or_none
+from ..dispatch.policy import DispatchPolicy
+from ..dispatch.problems import problems
+from ..dispatch.scheduler import Scheduler
+from ..gridengine import qconf
+from ..passes.dispatch_reading import read_configuration
+from ..passes.site import Site
+from ..store.dispatch_ledger import DispatchLedgerFile
+from .finding import ERROR, WARNING, Finding, some
+
+
+def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
+    config, now = read_configuration(site.engine), site.now()
+    scheduler = Scheduler.without_us(config.items, DispatchLedgerFile(site.folder, site.cell.common.parent).load())
+    for problem in problems(policy, config.items, scheduler, now):
+        yield Finding(problem.id, ERROR, problem.message, problem.remedy)
+    yield from _refused_by_jsv(site, policy, now)
+    if any(period.help_starving for period in policy.periods) and not scheduler.reserves:
+        yield Finding(
+            "dispatch-no-backfill",
+            WARNING,
+            "With max_reservation 0, short jobs cannot use the room that is being kept for a starving job.",
+            "Set max_reservation to 8 or more with qconf -msconf.",
+        )
+    if policy.windows_after(now):
+        yield _jobs_without_h_rt(scheduler)
+    if any(period.needs_tickets for period in policy.periods):
+        yield from _project_tickets(site)
+    queues = [queue["qname"] for queue in config.queues]
+    unmatched = [pattern for pattern in policy.priority_queues if not any(matches(q, [pattern]) for q in queues)]
+    if unmatched:
+        message = f"The dispatch policy's priority_queues has {some(unmatched)}, which matches no queue."
+        yield Finding("dispatch-priority-queue", WARNING, message, "See qconf -sql.")
+
+
+def _refused_by_jsv(site: Site, policy: DispatchPolicy, now: int) -> Iterator[Finding]:
+    cell = qconf.show(site.engine, "-sconf")
+    if cell.get("jsv_url", "none").lower() == "none":
+        return
+    used = {
+        "ot": any(period.needs_tickets for period in policy.periods),
+        "R": any(period.help_starving for period in policy.periods),
+        "h": any(period.strict_fifo for period in policy.periods) or policy.unsatisfiable == "hold",
+        "ac": policy.job_notes and policy.steers(now),
+    }
+    allowed = qconf.pairs(cell.get("jsv_allowed_mod", ""))
+    missing = [switch for switch, needed in used.items() if needed and switch not in allowed]
+    if missing:
+        yield Finding(
+            "dispatch-jsv",
+            ERROR,
+            f"The cell has a server JSV, and jsv_allowed_mod does not let qalter use -{', -'.join(missing)}.",
+            f"Add {','.join(missing)} to jsv_allowed_mod with qconf -mconf.",
+        )
+
+
+def _jobs_without_h_rt(scheduler: Scheduler) -> Finding:
+    if scheduler.default_duration == math.inf:
+        message = "A job with no h_rt could cross any dedicated window, so none starts until the last one is past."
+    else:
+        message = "A job with no h_rt is taken to last default_duration. If it runs longer, it can cross into a window."
+    remedy = "Give every job an h_rt, for instance through common/sge_request."
+    return Finding("dispatch-no-h-rt", WARNING, message, remedy)
+
+
+def _project_tickets(site: Site) -> Iterator[Finding]:
+    projects = qconf.show_each(site.engine, "-sprj", qconf.names(site.engine, "-sprjl"))
+    favoured = [name for name, project in projects.items() if amount_or_none(project.get("oticket"))]
+    if favoured:
+        yield Finding(
+            "dispatch-project-tickets",
+            WARNING,
+            f"The project {some(favoured)} has override tickets. They add to those that set the order, and can change it.",
+            "Set oticket to 0 with qconf -mprj.",
+        )

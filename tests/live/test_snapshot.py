@@ -1,0 +1,106 @@
+"""The reader and sge_snapshot against a real qmaster."""
+
+from dataclasses import replace
+
+import pytest
+
+from plugins.module_utils._core.gridengine import reader, watcher
+from plugins.module_utils._core.store import snapshots
+from tests.lab.product import done, site_of
+
+
+@pytest.fixture
+def busy(cluster, jobs):
+    """Every shape of job. The two mpi jobs balance, so that each instance's total hides their spread."""
+    cluster.add_queue("spill.q", slots=1, hostlist="node3.lab")
+    for node in ("node1", "node2"):
+        jobs.wait_running(jobs.submit("guest.q@node1,guest.q@node2", "-pe", "mpi", 2, "-masterq", f"guest.q@{node}"))
+    [array] = jobs.guests(1, options=("-t", "1-2", "-l", "h_rt=9000"), user="guest2")
+    jobs.wait_running(jobs.submit("guest.q@node3,spill.q@node3", slots=5))
+    jobs.owner(3, options=("-N", "a<b"))
+    jobs.submit("owner.q", "-h", "-t", "2-1000000:2", slots=2, user="owner1")
+    cluster.run("qmod", "-sj", f"{array}.1")
+    return array
+
+
+def saved_qstat(cluster, path, *options):
+    path.write_text(cluster.run("env", "TZ=UTC0", "qstat", "-xml", "-u", "*", *options))
+    return path
+
+
+def essence(snapshot):
+    return snapshot.tasks, snapshot.pending, snapshot.instances, snapshot.jobs, snapshot.hosts.keys()
+
+
+def test_fast_reads_give_what_the_plain_one_does(cluster, busy, tmp_path, monkeypatch):
+    plain = snapshots.load(saved_qstat(cluster, tmp_path / "plain.xml", "-f", "-r"))
+    site = site_of(cluster)
+
+    assert essence(reader.read_cluster(site.engine, 0)) == essence(plain)
+    assert sorted(len(task.parts) for task in plain.tasks) == [1, 1, 1, 2, 2, 2]
+
+    everything = watcher.Question(lambda census: set(census.hosts))
+    by_host = site.watcher.read(everything, 0)
+    monkeypatch.setattr(watcher, "_FEW_HOSTS", 0)
+    assert by_host.tasks == plain.tasks
+    assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
+
+
+def test_every_form_of_listing_gives_the_same_tasks(cluster, busy, product, tmp_path):
+    plain = snapshots.load(saved_qstat(cluster, tmp_path / "plain.xml", "-f"))
+    for options in (["-F"], ["-f", "-g", "t"], ["-g", "t", "-r"], ["-f", "-g", "t", "-r", "-ext", "-pri", "-urg"]):
+        other = snapshots.load(saved_qstat(cluster, tmp_path / "other.xml", *options))
+        assert (other.tasks, other.pending) == (plain.tasks, plain.pending), options
+    undated = snapshots.load(saved_qstat(cluster, tmp_path / "undated.xml", "-f", "-ext"))
+    assert [task._replace(start=0) for task in undated.tasks] == [task._replace(start=0) for task in plain.tasks]
+    unplaced = snapshots.load(saved_qstat(cluster, tmp_path / "list.xml"))
+    assert [task[:7] for task in unplaced.tasks] == [task[:7] for task in plain.tasks]
+
+    for options, word in ((["-g", "t"], "ambiguous"), (["-f", "-s", "s"], "filtered"), (["-g", "c"], "no job list")):
+        src = saved_qstat(cluster, tmp_path / "bad.xml", *options)
+        assert word in product.module("sge_snapshot", src=src, fails=True)["msg"]
+
+
+def test_summary_rows_and_filters(busy, product):
+    result = product.module("sge_snapshot")
+    summary = result["summary"]
+    assert not result["changed"]
+    assert not {"jobs", "hosts", "queues"} & result.keys()
+    counts = [summary[name] for name in ("running_tasks", "suspended_tasks", "pending_tasks", "used_slots", "hosts")]
+    assert counts == [5, 1, 500000, 14, 3]
+    assert summary["by_queue"]["owner.q"]["pending_slots"] == 1000000
+    assert summary["by_user"]["guest2"]["suspended_tasks"] == 1
+
+    def rows(table, **filters):
+        return product.module("sge_snapshot", include=[table], **filters)[table]
+
+    assert [row["job"] for row in rows("jobs", states=["suspended"])] == [f"{busy}.1"]
+    assert [row["name"] for row in rows("jobs", users=["own*"], states=["running"])] == ["a<b"]
+    assert [row["hosts"] for row in rows("jobs", hosts=["node2"], queues=["guest.q"])] == [{"node2.lab": 1}] * 2
+    assert [row["used_slots"] for row in rows("hosts", hosts=["@allhosts"])] == [7, 2, 5]
+    assert [row["free_slots"] for row in rows("queues", queues=["owner.q"])] == [1, 4, 4]
+
+
+def test_saved_snapshot_is_idempotent_and_plans_like_the_live_cluster(cluster, jobs, product, offline, tmp_path):
+    dest = tmp_path / "cluster.json"
+    jobs.guests(1, 1)
+    jobs.guests(1, options=("-notify",))
+    jobs.owner(4)
+
+    assert product.module("sge_snapshot", dest=dest, check=True)["changed"]
+    assert not dest.exists()
+    live = product.module("sge_snapshot", dest=dest, include=["jobs"])
+    assert live["changed"]
+    assert not product.module("sge_snapshot", dest=dest)["changed"]
+
+    saved = offline.module("sge_snapshot", src=dest, include=["jobs"])
+    assert (saved["summary"], saved["jobs"]) == (live["summary"], live["jobs"])
+    described = reader.read_cluster(site_of(cluster).engine, 0, describe=True)
+    assert replace(snapshots.load(dest), time=0, hosts={}) == replace(described, hosts={})
+    policy = {"check": True, "slots_per_host_overrides": {"@allhosts": 4}}
+    from_file, from_cell = offline.preempt(src=dest, **policy), product.preempt(**policy)
+    assert (from_file["actions"], from_file["unrelieved"]) == (from_cell["actions"], from_cell["unrelieved"])
+    assert (len(done(from_file)), from_file["warnings"]) == (2, [])
+
+    product.preempt()
+    assert product.module("sge_snapshot", dest=dest)["changed"]

@@ -1,0 +1,279 @@
+"""Random clusters, people and faults under random policies, with the rules checked after every pass.
+
+The real pass runs, with its ledger on disk. Only Grid Engine is a model, since no qmaster gives this many events.
+"""
+
+import random
+from collections import Counter
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from plugins.module_utils._core.gridengine import control
+from plugins.module_utils._core.passes import preempt
+from plugins.module_utils._core.passes.site import Actor
+from plugins.module_utils._core.store.folder import StateFolder
+from plugins.module_utils._core.store.ledger import LedgerFile
+
+from .scenes import NOW, policy, snapshot_of, task
+
+HOSTS = "abc"
+WORLDS, EVENTS = 200, 520
+OPTIONS = {
+    "slots_per_host": [4, 8],
+    "guest_queues": [None, ["guest.q"]],
+    "victim_order": ["newest", "oldest"],
+    "count_login_sessions": [False, True],
+    "suspend_multi_host_jobs": [False, True],
+    "exempt_users": [[], ["guest3"]],
+    "min_run_time": [0, 0, 40],
+    "max_suspensions": [None, None, 2],
+    "max_frozen_time": [None, None, 30],
+    "protection_wait": [0, 20],
+    "resume_delay": [0, 0, 10],
+    "requeue_multi_host_jobs": [False, True],
+    "requeue_frozen_after": [None, None, 60],
+    "requeue_at_h_rt_share": [False, True],
+    "shield": [False, True],
+    "brake_share": [None, None, None, 0.3],
+}
+
+
+class Killed(BaseException):
+    pass
+
+
+class World:
+    """Stands in for the site and its watcher, and knows who really did what."""
+
+    def __init__(self, seed, folder, counts):
+        self.random, self.counts = random.Random(seed), counts
+        tiers = self.random.choice([[["owner.q", "top.q"]], [["top.q"], ["owner.q"]]])
+        chosen = {name: self.random.choice(values) for name, values in OPTIONS.items()}
+        self.policy = policy(priority_tiers=tiers, job_notes=False, **chosen)
+        self.time, self.numbers = NOW, iter(range(1, 10**6))
+        self.tasks, self.jobs = {}, {}
+        self.author, self.disabled_by, self.unreachable = {}, {}, set()
+        self.frozen_seconds = Counter()
+        self.faults, self.dies_in = False, 0
+        self.folder, self.watcher, self.engine, self.remembered = StateFolder(folder), self, self, set()
+        self.cell = SimpleNamespace(is_acting_here=lambda: True, common=folder / "common")
+
+    # What the pass calls.
+
+    def now(self):
+        return self.time
+
+    clock = now
+
+    def switches_controller(self, *_arguments):
+        return False
+
+    @contextmanager
+    def turn(self, _actor, _section, policy):
+        yield policy is None
+
+    def forget(self, _hosts=None):
+        pass
+
+    def view(self):
+        states = {**dict.fromkeys(self.disabled_by, "d"), **dict.fromkeys(self.unreachable, "u")}
+        return snapshot_of(list(self.tasks.values()), self.jobs, HOSTS, states, self.time)
+
+    def read(self, question, _now, _dispatched_to=()):
+        whole = self.view()
+        hosts = question.focus(replace(whole, tasks=()))
+        return replace(whole, tasks=[t for t in whole.tasks if hosts & set(t.hosts)], examined=frozenset(hosts))
+
+    def confirm(self, _hosts):
+        self.maybe_die()
+        return self.view()
+
+    def qmod(self, switch, targets):
+        self.maybe_die()
+        for target in targets:
+            if self.faults and self.random.random() < 0.3:
+                self.counts["lost signals"] += 1
+            else:
+                self.counts[switch] += 1
+                self.obey(switch, target)
+        return control.Answers(frozenset(), {}, "")
+
+    def maybe_die(self):
+        self.dies_in -= 1
+        if not self.dies_in:
+            self.counts["restarts"] += 1
+            raise Killed
+
+    # The rules that each command must keep.
+
+    def obey(self, switch, target):
+        on_record = self.ledger()
+        if switch == "-d":
+            assert target in on_record.shields
+            assert target not in self.disabled_by
+            self.disabled_by[target] = "us"
+        elif switch == "-e":
+            assert self.disabled_by.pop(target) == "us"
+        else:
+            self.signal(switch, self.tasks[int(target)], on_record)
+
+    def signal(self, switch, victim, on_record):
+        details, rules = self.jobs[victim.job], self.policy
+        assert not self.unreachable & set(victim.hosts)
+        if switch == "-usj":
+            assert self.author.pop(victim.job) == "us"
+            self.tasks[victim.job] = victim._replace(state="r")
+            return
+        assert details["kind"] == "batch"
+        assert victim.user not in rules.exempt_users
+        assert self.rank(victim) in range(len(rules.tiers))
+        assert victim.state != "t"
+        assert self.author.get(victim.job) != "person"
+        if switch == "-rj":
+            assert details["rerun"] is not False
+            assert rules.requeue_multi_host_jobs or rules.requeue_frozen_after or rules.requeue_at_h_rt_share
+            self.remove(victim.job)
+            return
+        assert victim.run in on_record.suspensions
+        assert not details["notify"]
+        assert rules.suspend_multi_host_jobs or len(victim.hosts) == 1
+        self.tasks[victim.job], self.author[victim.job] = victim._replace(state="s"), "us"
+
+    # The rules that hold after a pass without faults.
+
+    def check(self, outcome):
+        rules, capacity = self.policy, self.policy.slots_per_host
+        over = {host: self.load(host) - capacity for host in HOSTS if self.top(host) > 0 and self.load(host) > capacity}
+        assert over == {item.host: item.excess for item in outcome.plan.unrelieved}
+        stopped = [action.task for action in outcome.actions if action.kind == "suspend"]
+        assert all(any(self.top(host) > self.rank(each) for host in each.hosts) for each in stopped)
+        for host in over.keys() - self.unreachable if not outcome.plan.alarm and not outcome.plan.waiting else ():
+            waited = self.time - outcome.plan.ledger.overloads[host].since >= rules.protection_wait
+            assert not waited or not any(self.is_fair_game(each, host) for each in self.active(host))
+        frozen = [self.tasks[job] for job, who in self.author.items() if who == "us"]
+        assert {each.run for each in frozen} == self.ledger().suspensions.keys()
+        for each in (each for each in frozen if not self.unreachable & set(each.hosts)):
+            fits = (self.top(h) <= self.rank(each) or self.load(h) + each.slots_on(h) <= capacity for h in each.hosts)
+            assert rules.resume_delay or not all(fits)
+            limit = int(self.jobs[each.job]["requests"].get("h_rt", 10**9))
+            assert self.frozen_seconds[each.job] <= limit / 4
+            assert self.time - each.start < limit * 0.9
+
+    def is_fair_game(self, each, host):
+        plain = {"kind": "batch", "notify": False, "requests": {}}.items() <= self.jobs[each.job].items()
+        in_reach = len(each.hosts) == 1 and each.state == "r" and each.user not in self.policy.exempt_users
+        return plain and in_reach and 0 <= self.rank(each) < self.top(host)
+
+    def rank(self, each):
+        queue, tiers = each.parts[0].queue, self.policy.tiers
+        owned = [len(tiers) - at for at, tier in enumerate(tiers) if queue in tier]
+        return owned[0] if owned else 0 if queue in (self.policy.guest_queues or [queue]) else -1
+
+    def active(self, host):
+        counted = ("batch", "qrsh", "login") if self.policy.count_login_sessions else ("batch", "qrsh")
+        return [
+            t for t in self.tasks.values() if host in t.hosts and t.state != "s" and self.jobs[t.job]["kind"] in counted
+        ]
+
+    def load(self, host):
+        return sum(each.slots_on(host) for each in self.active(host))
+
+    def top(self, host):
+        return max([0, *map(self.rank, self.active(host))])
+
+    def ledger(self):
+        return LedgerFile(self.folder, None).load()
+
+    # What goes on by itself.
+
+    def arrive(self):
+        pick = self.random.choice
+        queue, hosts = pick(["guest.q"] * 5 + ["owner.q"] * 2 + ["top.q", "other.q"]), pick([*HOSTS * 3, "ab", "bc"])
+        if len(self.tasks) < 16 and not any(f"{queue}@{host}" in self.disabled_by for host in hosts):
+            number, user = next(self.numbers), pick(["guest1", "guest2", "guest3"])
+            self.tasks[number] = task(number, pick([1, 1, 2, 3]), queue, hosts, "t", NOW - self.time, user=user)
+            self.jobs[number] = {
+                "kind": pick(["batch"] * 10 + ["login", "qrsh"]),
+                "notify": self.random.random() < 0.1,
+                "rerun": pick([None, True, False]),
+                "requests": pick([{}, {}, {"h_rt": "100"}]),
+            }
+
+    def remove(self, job):
+        for known in (self.tasks, self.jobs, self.author):
+            known.pop(job, None)
+
+    def end(self):
+        if self.tasks:
+            self.remove(self.random.choice(list(self.tasks)))
+
+    def person_toggles_task(self):
+        """Not one that the ledger still names: a suspension laid over ours cannot be seen."""
+        each = self.random.choice([None, *self.tasks.values()])
+        if each and each.state == "s":
+            self.tasks[each.job] = each._replace(state="r")
+            del self.author[each.job]
+        elif each and each.state == "r" and each.run not in self.ledger().suspensions:
+            self.tasks[each.job], self.author[each.job] = each._replace(state="s"), "person"
+
+    def person_toggles_queue(self):
+        name = f"guest.q@{self.random.choice(HOSTS)}"
+        if not self.disabled_by.pop(name, None) and name not in self.ledger().shields:
+            self.disabled_by[name] = "person"
+
+    def host_comes_or_goes(self):
+        self.unreachable = set(self.random.choice([*HOSTS, "", "", "", "", "", ""]))
+
+    def tick(self):
+        seconds = self.random.randint(1, 12)
+        self.time += seconds
+        self.frozen_seconds.update({job: seconds for job, who in self.author.items() if who == "us"})
+        self.tasks = {job: each._replace(state=each.state.replace("t", "r")) for job, each in self.tasks.items()}
+
+    def make_pass(self):
+        self.counts["passes"] += 1
+        outcome = preempt.run(self, self.policy, Actor.RESIDENT)
+        self.check(outcome)
+        if outcome.actions and not outcome.plan.alarm:
+            assert not preempt.run(self, self.policy, Actor.PREVIEW, patient=False).actions
+
+    def make_faulty_pass(self):
+        self.faults, self.dies_in = True, self.random.randint(0, 3)
+        with suppress(Killed):
+            preempt.run(self, self.policy, Actor.RESIDENT)
+        self.faults, self.dies_in = False, 0
+
+    def play(self):
+        events = [self.arrive, self.end, self.tick, self.person_toggles_task, self.person_toggles_queue]
+        events += [self.host_comes_or_goes, self.make_faulty_pass]
+        for event in self.random.choices(events, [30, 22, 20, 8, 2, 2, 6], k=EVENTS):
+            event()
+            self.counts["events"] += 1
+            if self.random.random() < 0.2:
+                self.make_pass()
+        self.unreachable = set()
+        for job in [job for job, each in self.tasks.items() if self.rank(each) > 0]:
+            self.remove(job)
+        for _pass in range(2):
+            self.make_pass()
+            self.time += self.policy.resume_delay
+        assert "us" not in (*self.author.values(), *self.disabled_by.values())
+
+
+def test_no_rule_is_broken_and_nothing_is_left_frozen(tmp_path, monkeypatch):
+    monkeypatch.setattr(control, "qmod", World.qmod)
+    monkeypatch.setattr("os.fsync", lambda _descriptor: None)
+    counts = Counter()
+    for seed in range(WORLDS):
+        (tmp_path / str(seed)).mkdir()
+        try:
+            World(seed, tmp_path / str(seed), counts).play()
+        except AssertionError as error:
+            raise pytest.fail.Exception(f"seed {seed}") from error
+
+    print(dict(counts))
+    assert counts["events"] >= 100_000
+    assert all(counts[kind] > 100 for kind in ("-sj", "-usj", "-rj", "-d", "-e", "lost signals", "restarts"))
