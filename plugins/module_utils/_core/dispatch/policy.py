@@ -155,6 +155,15 @@ class DispatchPolicy:
     def limits_groups(self) -> bool:
         return any(limits.per_group is not None for limits in (self.limits, *self.queue_limits))
 
+    @property
+    def has_limits(self) -> bool:
+        return self.limits != Limits() or bool(self.queue_limits)
+
+    def steers(self, now: int) -> bool:
+        """False while no part is set: such a policy only reports."""
+        ordering = any(period.needs_tickets for period in self.periods)
+        return ordering or self.has_limits or self.unsatisfiable != "report" or bool(self.windows_after(now))
+
     def period_at(self, now: int) -> tuple[str, Period]:
         """By the wall clock. A prime time that crosses midnight belongs to the day on which it begins."""
         local = datetime.fromtimestamp(now, self.zone)

@@ -78,6 +78,6 @@ def _project_tickets(site: Site) -> Iterator[Finding]:
         yield Finding(
             "dispatch-project-tickets",
             WARNING,
-            f"The project {some(favoured)} has override tickets. They add to those that set the order, and can change it.",
+            f"The project {some(favoured)} has override tickets. They add to ours, and can change the order.",
             "Set oticket to 0 with qconf -mprj.",
         )

@@ -1,0 +1,185 @@
+"""The dispatch policy as a pure function of the cluster, the ledger and the time."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import timezone, tzinfo
+
+from . import dedicated, gates, jobs, limits, objects, reasons, waiting
+from .demand import Demands
+from .jobs import Budget
+from .ledger import Ledger
+from .limits import Counts
+from .plan import DELETE, RESERVE, UNRESERVE, Change, JobAction, Plan, Wanted
+from .policy import DispatchPolicy, Period
+from .problems import problems
+from .scheduler import MOST_TICKETS, Scheduler
+from .view import SCHEDULER, USERSET, Item, View
+from .waiting import Waiting
+from .walk import Walk
+
+UNLIMITED = Budget()
+_PASSED_OVER_FOR = 3600
+_FOUND_BY_VETTING = (reasons.SITE_QUOTA, reasons.ADVANCE_RESERVATION, reasons.NO_MATCH)
+
+
+def plan(
+    view: View, policy: DispatchPolicy, ledger: Ledger, budget: Budget = UNLIMITED, zone: tzinfo = timezone.utc
+) -> Plan:
+    """`zone` is the qmaster's."""
+    now, config = view.snapshot.time, view.config or {}
+    ledger = ledger.reconciled(view)
+    name, period = policy.period_at(now)
+    scheduler = Scheduler.without_us(config, ledger)
+    errors = [f"{p.message} {p.remedy}" for p in problems(policy, config, scheduler, now)] if view.config else []
+    wanted = _scheduler_settings(policy, scheduler, now)
+    scheduler = scheduler.changed({item.name: text for item, (text, _reason) in wanted.items()})
+
+    demands = Demands(view, policy, scheduler)
+    owners = [queue for queue in view.queues if demands.is_owner(queue)]
+    counts = Counts(view, policy, owners, int(scheduler.number("maxujobs")))
+    oldest_first, why = waiting.survey(view, ledger, demands)
+    order = waiting.in_order(oldest_first, period, policy.memory_complex, demands)
+    starving = _starving(oldest_first, view, policy, ledger, counts) if period.help_starving else None
+    ahead = _put_first(order, starving, owners) if starving else 0
+    # The scheduler would honour a guest's reservation against owners too.
+    may_reserve = scheduler.reserves and (not owners or bool(starving and starving.demand.queue in owners))
+    walk = Walk(view, demands, counts, period.strict_fifo, may_reserve)
+    walk.go(order, starving)
+    never = sorted(job for job, reason in why.items() if reason in waiting.NEVER)
+
+    wanted.update(limits.quota_objects(policy, owners, counts, _groups(view, ledger), view.queues))
+    wanted.update(dedicated.calendars(policy, config, now, zone))
+    if walk.starving_gates:
+        wanted[gates.STARVING] = gates.gate_object(walk.starving_gates, view, "it keeps room for the starving job")
+    if walk.fifo_gates:
+        wanted[gates.FIFO] = gates.gate_object(walk.fifo_gates, view, "a queue's first job cannot start yet")
+    changes = objects.changes(wanted, config, ledger.objects)
+
+    foreign = [e.job for e in order if e.job.override_tickets and e.number not in ledger.tickets]
+    step = scheduler.ticket_step(max([MOST_TICKETS, *(job.override_tickets for job in foreign)]))
+    ranked = order if period.orders_all else order[: ahead + 1] if starving else []
+    placed = jobs.front(ranked, walk.limited, ledger, policy.order_depth, step) if scheduler.follows_tickets else []
+    holds = {each.number: walk.reasons[each.number] for each in walk.behind}
+    holds.update({job: why[job] for job in never if policy.unsatisfiable == "hold"})
+    doomed = [job for job in never if _may_delete(job, view)] if policy.unsatisfiable == "delete" else []
+    numbers = [each.number for each in order]
+    why = {**walk.reasons, **why}
+    is_gate = (gates.STARVING, gates.FIFO).__contains__
+    actions: list[JobAction | Change] = [
+        *(change for change in changes.made if not is_gate(change.item)),
+        *jobs.holding(holds, view, ledger, budget),
+        *jobs.ordering(placed, ledger, step, _order_reason(name, period), budget),
+        *_reserving(starving if walk.reserve else None, ledger),
+        # Only now may a gate open: the right job is first.
+        *(change for change in changes.made if is_gate(change.item)),
+        *jobs.releasing(holds, numbers, ledger, budget),
+        *changes.undone,
+        *(JobAction(DELETE, job, why[job]) for job in doomed),
+    ]
+    noted = {job: text for job, text in why.items() if job not in doomed} if doomed else why
+    leaders = {each.number for each in (starving, *walk.blockers.values()) if each}
+    excused = {job for job in ledger.leaders if why.get(job) in _FOUND_BY_VETTING}
+    ledger = replace(ledger, objects=changes.owned, leaders=frozenset(leaders | excused), groups=view.groups)
+    return Plan(
+        ledger=_watching(starving, why, ledger, scheduler, now),
+        actions=actions,
+        notes=jobs.noting(noted if policy.job_notes and policy.steers(now) else {}, ledger, budget),
+        period=name,
+        order=numbers,
+        reasons=why,
+        starving=starving.number if starving else None,
+        unsatisfiable=never,
+        errors=errors + changes.errors,
+        warnings=_ticket_warnings([job.number for job in foreign]) if period.needs_tickets else [],
+    )
+
+
+def plan_release(view: View, ledger: Ledger, budget: Budget = UNLIMITED) -> Plan:
+    ledger = ledger.reconciled(view)
+    changes = objects.changes({}, view.config or {}, ledger.objects)
+    actions: list[JobAction | Change] = [
+        *jobs.releasing({}, (), ledger, budget),
+        *changes.undone,
+        *jobs.ordering((), ledger, 1, "", budget),
+        *_reserving(None, ledger),
+    ]
+    kept = Ledger(changes.owned, ledger.tickets, ledger.holds, reserved=ledger.reserved, notes=ledger.notes)
+    return Plan(kept, actions, jobs.noting({}, ledger, budget))
+
+
+def _scheduler_settings(policy: DispatchPolicy, scheduler: Scheduler, now: int) -> dict[Item, Wanted]:
+    needs = (
+        (scheduler.weights_needed(policy), "override tickets must decide the order"),
+        (scheduler.reservations_needed(policy, now), "the scheduler must look ahead to dedicated time"),
+    )
+    wanted = {Item(SCHEDULER, name): Wanted(text, why) for found, why in needs for name, text in found.items()}
+    return wanted if policy.configure_scheduler else {}
+
+
+def _starving(
+    oldest_first: Sequence[Waiting], view: View, policy: DispatchPolicy, ledger: Ledger, counts: Counts
+) -> Waiting | None:
+    snapshot, found = view.snapshot, None
+    since = snapshot.time - policy.starving_after + 1
+    for each in oldest_first:
+        if each.submitted >= since:
+            break
+        if each.obstacle or each.number in ledger.passed_over:
+            continue
+        # An array has waited only since its last task started.
+        served = max([each.submitted, *(task.start for task in snapshot.tasks_of(each.number))])
+        if served < since and not counts.barrier(each.user, each.group, each.demand.reach.queues)[0]:
+            found, since = each, served
+    return found
+
+
+def _put_first(order: list[Waiting], starving: Waiting, owners: Collection[str]) -> int:
+    """Returns its place: a guest stays behind the owners."""
+    order.remove(starving)
+    ahead = 0 if starving.demand.queue in owners else sum(each.demand.queue in owners for each in order)
+    order.insert(ahead, starving)
+    return ahead
+
+
+def _watching(
+    starving: Waiting | None, why: Mapping[int, str], ledger: Ledger, scheduler: Scheduler, now: int
+) -> Ledger:
+    """A job that has its room and still does not start lacks something unseen, and must not keep hosts idle."""
+    if not starving or why[starving.number] != reasons.READY:
+        return replace(ledger, ready_since={})
+    since = ledger.ready_since.get(starving.number, now)
+    if now - since <= max(120, 4 * scheduler.number("schedule_interval")):
+        return replace(ledger, ready_since={starving.number: since})
+    return replace(ledger, ready_since={}, passed_over={**ledger.passed_over, starving.number: now + _PASSED_OVER_FOR})
+
+
+def _reserving(job: Waiting | None, ledger: Ledger) -> list[JobAction]:
+    stale = sorted(ledger.reserved - {job.number} if job else ledger.reserved)
+    actions = [JobAction(UNRESERVE, number, "it is no longer starving") for number in stale]
+    return actions + ([JobAction(RESERVE, job.number, reasons.STARVING)] if job and not job.job.reserve else [])
+
+
+def _may_delete(job: int, view: View) -> bool:
+    """qdel would end an array's running tasks too."""
+    return not view.snapshot.tasks_of(job) and (view.refused is None or job in view.refused)
+
+
+def _groups(view: View, ledger: Ledger) -> set[str]:
+    """A group keeps its rule when its last job ends, to be ready for its next burst."""
+    kept = {item.name.removeprefix(limits.GROUP_PREFIX) for item in ledger.objects if item.kind == USERSET}
+    return kept | set(view.groups.values())
+
+
+def _order_reason(name: str, period: Period) -> str:
+    return f"its place under {period.job_order or 'no_sort'} in {name} time"
+
+
+def _ticket_warnings(foreign: Sequence[int]) -> list[str]:
+    if not foreign:
+        return []
+    return [
+        f"Job {', '.join(map(str, sorted(foreign)[:10]))} has override tickets from someone else. They are left alone, "
+        f"and decide its place: more than {MOST_TICKETS} puts it first, and qalter -ot 0 hands it back to the policy."
+    ]

@@ -1,0 +1,209 @@
+"""Read what the dispatch planner needs, and no more than the policy and the waiting jobs call for."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..cluster.names import HostNames
+from ..cluster.snapshot import Snapshot
+from ..cluster.units import amount_or_none, time_limit
+from ..dispatch.demand import other_requests
+from ..dispatch.ledger import Ledger
+from ..dispatch.policy import DispatchPolicy
+from ..dispatch.view import (
+    CALENDAR,
+    COMPLEX,
+    PREFIX,
+    QUEUE_CALENDAR,
+    QUOTA,
+    SCHEDULER,
+    USERSET,
+    Allowance,
+    Item,
+    Memory,
+    ParallelEnvironment,
+    QueueRules,
+    View,
+)
+from ..gridengine import configuration, offers, qconf, reader
+from ..gridengine.client import GridEngine
+from ..gridengine.details import read_details
+from ..gridengine.document import chunked
+from ..gridengine.hosts import parse_hosts
+from ..gridengine.listing import Listing, parse_listing
+
+_ACCESS_LISTS = ("user_lists", "xuser_lists")
+_RULE_ATTRIBUTES = (*_ACCESS_LISTS, "projects", "xprojects", "pe_list", "qtype", "complex_values", "h_rt", "s_rt")
+_SELECTIONS_PER_PASS = 24
+_GROUPS_PER_PASS = 2000
+_REFUSALS_PER_PASS = 20
+
+
+class Configuration(NamedTuple):
+    items: dict[Item, str]
+    queues: list[qconf.Attributes]
+
+
+def read_configuration(engine: GridEngine) -> Configuration:
+    queues = configuration.read_queues(engine, qconf.names(engine, "-sql"))
+    usersets = configuration.read_usersets(engine, [n for n in qconf.names(engine, "-sul") if n.startswith(PREFIX)])
+    by_kind = {
+        SCHEDULER: qconf.show(engine, "-ssconf"),
+        COMPLEX: configuration.read_complexes(engine),
+        USERSET: {name: configuration.as_text(found) for name, found in usersets.items()},
+        QUOTA: configuration.read_quota_sets(engine),
+        CALENDAR: configuration.read_calendars(engine, PREFIX),
+        QUEUE_CALENDAR: {queue["qname"]: queue.get("calendar", "NONE") for queue in queues},
+    }
+    items = {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
+    return Configuration(items, queues)
+
+
+def read_holds(engine: GridEngine, states: str = "ho") -> Listing:
+    return reader.collect(reader.start_qstat(engine, states))
+
+
+def jobs_in(listing: Listing) -> frozenset[int]:
+    return frozenset({row.job for row in listing.pending} | {job for job, _task in listing.tasks})
+
+
+def read_for_release(engine: GridEngine, ledger: Ledger, now: int) -> View:
+    listing = Listing()
+    if ledger.altered or ledger.notes:
+        listing = reader.collect(reader.start_qstat(engine, "prs", "-pri", "-ext"))  # -ext alone drops the times
+    listing.jobs.update(read_details(engine, ledger.reserved))
+    held = jobs_in(read_holds(engine)) if ledger.holds else frozenset()
+    return View(listing.snapshot(now), read_configuration(engine).items, operator_holds=held)
+
+
+def read_view(engine: GridEngine, policy: DispatchPolicy, ledger: Ledger, now: int) -> View:
+    # The waiting jobs come first: one that starts meanwhile is then seen twice, and not missed.
+    listed = reader.start_qstat(engine, "p", "-r", "-pri", "-ext")
+    config = read_configuration(engine)
+    data = listed.output()
+    waiting = parse_listing(chunked(data), "qstat's reply")
+    if not (waiting.pending or ledger.altered or ledger.notes or policy.has_limits):
+        return View(Snapshot(now), config.items)
+    postponed = reader.start_qstat(engine, "ha") if waiting.pending else None
+    consumables = qconf.read_consumables(engine)
+    running = reader.start_qstat(engine, "rs", "-r")
+    qhost = engine.start("qhost", "-xml", "-q", "-F", ",".join({policy.memory_complex, *consumables})).output()
+    hosts, instances = parse_hosts(qhost)
+    listing = reader.read_running(engine, Snapshot(now, instances=instances, hosts=hosts), running)
+    fewest = offers.fewest_slots(data)
+    listing.hosts = {**listing.hosts, **hosts}
+    listing.jobs.update(waiting.jobs)
+    listing.pending = [
+        row._replace(slots=fewest[row.job]) if row.job in fewest else row
+        for row in waiting.pending
+        if row.ranges or (row.job, 0) not in listing.tasks
+    ]
+    pending = {row.job for row in listing.pending}
+    arrays = sorted(pending & {job for job, _task in listing.tasks})  # for their -tc
+    listing.jobs.update(read_details(engine, {*(ledger.altered - pending), *ledger.reserved, *arrays[:400]}))
+    wanted_groups = {entry.partition("@")[2] for job in waiting.jobs.values() for entry in job.queues if "@@" in entry}
+    snapshot = replace(
+        listing.snapshot(now),
+        consumables=consumables,
+        hostgroups=qconf.read_hostgroups(engine, hosts) if wanted_groups else {},
+    )
+    rules = _read_rules(engine, config, snapshot, policy.memory_complex) if pending else {}
+    by_group = any(name[0] == "@" for each in set(rules.values()) for name in each.barred_users.union(each.users or ()))
+    pes = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl")) if pending else {}
+    values, global_free = offers.parse_values(qhost, policy.memory_complex)
+    any_held = ledger.holds or any("h" in row.state for row in listing.pending)
+    others: Counter[int] = Counter()
+    for row in read_holds(engine, "huhshdhj").pending if ledger.holds else ():
+        others[row.job] += row.tasks
+    view = View(
+        snapshot,
+        config.items,
+        rules,
+        {name: ParallelEnvironment(int(pe["slots"]), pe["allocation_rule"]) for name, pe in pes.items()},
+        {host: Memory(*(math.inf if size is None else size for size in value)) for host, value in values.items()},
+        global_free,
+        groups=_read_groups(engine, listing, ledger.groups) if policy.limits_groups or by_group else {},
+        operator_holds=jobs_in(read_holds(engine)) if any_held else frozenset(),
+        other_holds=others,
+        postponed=jobs_in(reader.collect(postponed)) if postponed else frozenset(),
+        refused=frozenset(),
+    )
+    return _with_selections(engine, view, policy, sorted(pending), _SELECTIONS_PER_PASS)
+
+
+def vetted(engine: GridEngine, view: View, policy: DispatchPolicy, numbers: Collection[int]) -> View:
+    """Ask the dearer questions about the few jobs that others may be made to wait for."""
+    rows = [row for number in numbers for row in view.snapshot.pending_of(number)[:1]]
+    if not rows:
+        return view
+    jobs = {**view.snapshot.jobs, **read_details(engine, (row.job for row in rows))}
+    allowances = dict(view.allowances)
+    if any(item.kind == QUOTA and not item.name.startswith(PREFIX) for item in view.config or ()):
+        for user in {row.user for row in rows} - allowances.keys():
+            found = offers.read_quota_use(engine, user)
+            allowances[user] = tuple(Allowance(*use[1:]) for use in found if not use.rule.startswith(PREFIX))
+    view = replace(view, snapshot=replace(view.snapshot, jobs=jobs), allowances=allowances)
+    return _with_selections(engine, view, policy, [row.job for row in rows], len(rows))
+
+
+def with_refusals(engine: GridEngine, view: View, unsatisfiable: Iterable[int]) -> View:
+    """Deleting cannot be undone, so the qmaster must agree, and for a cause other than one of our quotas."""
+    asked = [job for job in unsatisfiable if not view.snapshot.tasks_of(job)][-_REFUSALS_PER_PASS:]
+    return replace(view, refused=frozenset(job for job in asked if offers.finds_no_place(engine, job, PREFIX)))
+
+
+def _with_selections(engine: GridEngine, view: View, policy: DispatchPolicy, numbers: Iterable[int], most: int) -> View:
+    snapshot = view.snapshot
+    asked = (other_requests(snapshot.job(n).requests, policy.memory_complex, snapshot.consumables) for n in numbers)
+    new = [requests for requests in dict.fromkeys(asked) if requests and requests not in view.selections][:most]
+    return replace(
+        view, selections={**view.selections, **dict(zip(new, offers.select(engine, HostNames(snapshot.hosts), new)))}
+    )
+
+
+def _read_groups(engine: GridEngine, listing: Listing, known: Mapping[int, str]) -> dict[int, str]:
+    """Only qstat -j gives a job's group. That never changes, so each job is asked about once."""
+    users = {task.job: task.user for task in listing.tasks.values()} | {row.job: row.user for row in listing.pending}
+    groups = {job: known[job] for job in users if job in known}
+    unknown = [job for job in users if job not in known]
+    one_of_each_user = {users[job]: job for job in unknown}.values()
+    details = read_details(engine, [*one_of_each_user, *unknown[:_GROUPS_PER_PASS]])
+    groups.update({number: job.group for number, job in details.items()})
+    # In a flood, the rest are taken to have the group of their user's newest job.
+    usual = {users[job]: groups[job] for job in sorted(groups)}
+    return {job: groups.get(job) or usual[user] for job, user in users.items() if user in usual}
+
+
+def _read_rules(engine: GridEngine, config: Configuration, snapshot: Snapshot, memory: str) -> dict[str, QueueRules]:
+    """A queue is read host by host only if it sets one of these attributes for some hosts."""
+    varied = [q["qname"] for q in config.queues if any("[" in q.get(name, "") for name in (*_RULE_ATTRIBUTES, memory))]
+    plain = [queue for queue in config.queues if queue["qname"] not in varied]
+    instances = configuration.read_queues(engine, [f"{name}@*" for name in varied if name in snapshot.queues])
+    lists = {name for found in plain + instances for key in _ACCESS_LISTS for name in qconf.pairs(found.get(key, ""))}
+    members = {name: qconf.pairs(each["entries"]) for name, each in configuration.read_usersets(engine, lists).items()}
+    forced = {item.name for item, text in config.items.items() if item.kind == COMPLEX and " FORCED " in text}
+
+    def rules_of(found: qconf.Attributes) -> QueueRules:
+        listed = {name: frozenset(qconf.pairs(found.get(name, ""))) for name in _RULE_ATTRIBUTES}
+        users, barred = (frozenset(user for name in listed[key] for user in members[name]) for key in _ACCESS_LISTS)
+        return QueueRules(
+            users if listed["user_lists"] else None,
+            barred,
+            listed["projects"] or None,
+            listed["xprojects"],
+            listed["pe_list"],
+            bool(listed["qtype"]),
+            listed["complex_values"] & forced,
+            time_limit(found) or math.inf,
+            amount_or_none(found.get(memory)) or math.inf,
+        )
+
+    hosts, by_queue = HostNames(snapshot.hosts), {queue["qname"]: rules_of(queue) for queue in plain}
+    return {
+        **{name: by_queue[each.queue] for name, each in snapshot.instances.items() if each.queue in by_queue},
+        **{f"{found['qname']}@{hosts.resolve(found['hostname'])}": rules_of(found) for found in instances},
+    }
