@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - gridwarden.sge.common
   - gridwarden.sge.common.cell
   - gridwarden.sge.common.selection
+  - gridwarden.sge.report.anonymize
 attributes:
   diff_mode:
     support: none
@@ -48,6 +49,14 @@ EXAMPLES = r"""
 - name: Save the cluster for a preview elsewhere
   gridwarden.sge.sge_snapshot:
     dest: /var/tmp/cluster.json
+
+- name: Save it for a bug report, and get the policy in the same aliases
+  gridwarden.sge.sge_snapshot:
+    dest: /var/tmp/shareable.json
+    anonymize: true
+    preempt:
+      priority_queues: [physics.q, "chem-*.q"]
+  register: shareable
 """
 
 RETURN = r"""
@@ -76,32 +85,49 @@ jobs:
   returned: when included
   type: list
   elements: dict
+preempt:
+  description: The options for M(gridwarden.sge.sge_preempt) that give the same plan on the anonymised snapshot.
+  returned: when O(preempt) is given
+  type: dict
 """
 
+import os
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._core.cluster import rows
 from ..module_utils._core.cluster.selection import Selection, select
+from ..module_utils._core.errors import PolicyError
 from ..module_utils._core.gridengine.reader import read_cluster
 from ..module_utils._core.options import pick
 from ..module_utils._core.store import snapshots
+from ..module_utils._core.views.anonymous import AnonymizeOptions, anonymize_and_report
 from ..module_utils._glue import Result, run_module, site_of
 
 
 def take_snapshot(module: AnsibleModule) -> Result:
     src, dest, wanted = module.params["src"], module.params["dest"], pick(Selection, module.params)
+    hiding = pick(AnonymizeOptions, module.params)
+    paths = [os.path.realpath(path) for path in (src, dest, hiding.alias_file) if path]
+    if hiding.anonymize and len(set(paths)) < len(paths):
+        raise PolicyError("With anonymize, src, dest and alias_file must be different files: one would be lost.")
     if src:
         snapshot = snapshots.load(Path(src))
     else:
         site = site_of(module)
-        snapshot = read_cluster(site.engine, site.now(), describe=bool(dest), hostgroups=bool(wanted.hosts))
-    snapshot = select(snapshot, wanted)
+        groups = bool(wanted.hosts or hiding.preempt)
+        snapshot = read_cluster(site.engine, site.now(), describe=bool(dest), hostgroups=groups)
+    shown = select(snapshot, wanted)
+    result: Result = {"changed": False}
+    if hiding.anonymize:
+        shown, result = anonymize_and_report(snapshot, shown, hiding, dry_run=module.check_mode)
+    saved = bool(dest) and snapshots.save(shown, Path(dest), dry_run=module.check_mode)
     return {
-        "changed": bool(dest) and snapshots.save(snapshot, Path(dest), dry_run=module.check_mode),
-        "summary": rows.summary(snapshot),
-        **{table: rows.TABLES[table](snapshot) for table in module.params["include"]},
+        **result,
+        "changed": saved or result["changed"],
+        "summary": rows.summary(shown),
+        **{table: rows.TABLES[table](shown) for table in module.params["include"]},
     }
 
 
@@ -109,6 +135,7 @@ def main() -> None:
     run_module(
         take_snapshot,
         Selection,
+        AnonymizeOptions,
         src={"type": "path"},
         dest={"type": "path"},
         include={"type": "list", "elements": "str", "choices": list(rows.TABLES), "default": []},

@@ -1,0 +1,42 @@
+---
+- name: Write one page on the whole fleet
+  hosts: "{{ gridwarden_hosts | default('all') }}"
+  gather_facts: false
+  vars:
+    __gridwarden_dest: "{{ gridwarden_report_dest | default('gridwarden-report.html') | expanduser | realpath }}"
+  tasks:
+    # A host that fails or is down is named on the page, and does not keep the other cells from it.
+    - name: Read each cell
+      gridwarden.sge.sge_report_info:
+        sge_root: "{{ gridwarden_sge_root | default(omit) }}"
+        sge_cell: "{{ gridwarden_sge_cell | default(omit) }}"
+        state_dir: "{{ gridwarden_state_dir | default(omit) }}"
+        src: "{{ gridwarden_src | default(omit) }}"
+        schedule: "{{ gridwarden_report_schedule | default(omit) }}"
+        days: "{{ gridwarden_report_days | default(omit) }}"
+        anonymize: "{{ gridwarden_anonymize | default(false) }}"
+        preempt: "{{ __gridwarden_policy or omit }}"
+      vars:
+        __gridwarden_named: "{{ {'priority_queues': gridwarden_priority_queues} if gridwarden_priority_queues is defined else {} }}"
+        __gridwarden_policy: "{{ __gridwarden_named | combine(gridwarden_preempt | default({}, true)) }}"
+      register: __gridwarden_cell
+      ignore_errors: true
+      ignore_unreachable: true
+
+    - name: Write the page # noqa: run-once[task]
+      ansible.builtin.copy:
+        content: >-
+          {{ dict(ansible_play_hosts_all | zip(ansible_play_hosts_all | map('extract', hostvars, '__gridwarden_cell')))
+             | gridwarden.sge.report_page(title=gridwarden_report_title | default('Grid Engine report')) }}
+        dest: "{{ __gridwarden_dest }}"
+        mode: "0640"
+      vars:
+        ansible_become: false
+      diff: false
+      delegate_to: localhost
+      run_once: true
+
+    - name: Say where it is # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ 'Without check mode, the report goes to' if ansible_check_mode else 'The report is' }} {{ __gridwarden_dest }}"
+      run_once: true

@@ -1,0 +1,1 @@
+"""What the terminal view, the report and the inventory show, apart from how they show it."""

@@ -1,0 +1,1 @@
+"""The terminal view. All of its own marks are ASCII, and none needs colour."""

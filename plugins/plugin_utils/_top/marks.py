@@ -1,0 +1,70 @@
+"""The character and the style of each kind of slot and host."""
+
+from __future__ import annotations
+
+from string import ascii_uppercase
+
+from rich.text import Text
+
+from ...module_utils._core.views.slotmap import FROZEN, LOGIN, OWNER_ROLE, Block
+from .source import Frame
+
+Mark = tuple[str, str]
+
+COLOURINGS = ("user", "queue", "role")
+OVER, COLD, FAINT = "bold bright_white on red", "bold bright_white on blue", "dim"
+FREE: Mark = (".", FAINT)
+_UNSELECTED: Mark = ("-", FAINT)
+_LOGIN: Mark = ("~", FAINT)
+_NO_LETTER, _NO_LETTER_FROZEN = "#", "*"
+_ROLE_LETTERS = {"owner": "O", "guest": "G", "other": "X"}
+_ROLE_COLOURS = {"owner": "color(172)", "guest": "color(36)", "other": "color(245)"}
+# Middle tones, which show on a dark and on a light ground. Red and blue are kept for trouble.
+_PALETTE = tuple(f"color({number})" for number in (36, 172, 134, 70, 168, 38, 142, 104, 137, 65))
+
+CONDITIONS: dict[str, Mark] = {
+    "idle": FREE,
+    "partial": (":", "color(36)"),
+    "full": ("#", "color(36)"),
+    "frozen": ("*", COLD),
+    "overloaded": ("!", OVER),
+    "unreachable": ("?", "bold black on yellow"),
+    "disabled": ("d", FAINT),
+}
+
+
+def lettered(letter: str | None) -> Mark:
+    return (letter, _PALETTE[ascii_uppercase.index(letter) % len(_PALETTE)]) if letter else (_NO_LETTER, "")
+
+
+def of_block(block: Block, frame: Frame, colouring: str) -> Mark:
+    if not block.selected:
+        return _UNSELECTED
+    if block.state == LOGIN:
+        return _LOGIN
+    if colouring == "role":
+        letter, style = _ROLE_LETTERS[block.role], _ROLE_COLOURS[block.role]
+    else:
+        letter, style = lettered(frame.letters[colouring].get(getattr(block, colouring)))
+    if block.state == FROZEN:
+        return _NO_LETTER_FROZEN if letter == _NO_LETTER else letter.lower(), COLD
+    return letter, f"{style} reverse" if frame.roles and block.role == OWNER_ROLE else style
+
+
+def slot_key(frame: Frame, colouring: str, coloured: bool) -> list[Text]:
+    """What the marks mean, leaving out those that are not on the map."""
+    blocks = [block for line in frame.hosts for block in line.blocks]
+    entries: list[tuple[Mark, str]] = []
+    if colouring == "role":
+        roles = [role for role in _ROLE_LETTERS if role in frame.roles.values()]
+        entries += [((_ROLE_LETTERS[r], _ROLE_COLOURS[r] + " reverse" * (r == OWNER_ROLE)), r) for r in roles]
+    else:
+        entries.append((lettered("A"), "running"))
+        entries += [(("A", f"{_PALETTE[0]} reverse"), "owner")] * (coloured and bool(frame.roles))
+    letter = "G" if colouring == "role" else "A"
+    entries += [((letter.lower(), COLD), "frozen"), ((f"]{letter}", OVER), "overload"), (FREE, "free")]
+    if colouring != "role" and len(frame.letters[colouring]) == len(ascii_uppercase):
+        entries.append(((_NO_LETTER + _NO_LETTER_FROZEN, ""), "the rest"))
+    entries += [(_LOGIN, "login")] * any(block.state == LOGIN for block in blocks)
+    entries += [(_UNSELECTED, "filtered out")] * any(not block.selected for block in blocks)
+    return [Text.assemble(mark, f" {meaning}") for mark, meaning in entries]

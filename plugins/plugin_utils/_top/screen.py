@@ -1,0 +1,115 @@
+"""Share the screen among the totals, the tables and the map."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from rich.text import Text
+
+from ...module_utils._core.cluster.totals import sum_up
+from ...module_utils._core.cluster.units import iso
+from ...module_utils._core.views.slotmap import HOST_ORDERS
+from . import marks, tables
+from .hostmap import HostMap, overview
+from .source import Frame
+
+UNLIMITED = sys.maxsize
+_NARROWEST, _LOWEST_TABLE, _LOWEST_MAP = 30, 3, 4
+_GAP = 4
+
+
+@dataclass(frozen=True)
+class View:
+    colouring: str = "user"
+    host_order: str | None = None  # by name if all hosts fit, and else trouble first
+    user_order: str = "running"
+    jobs: bool = False  # in place of the map
+    coloured: bool = False
+    page: int = 0
+
+
+def draw(frame: Frame, view: View, width: int, height: int = UNLIMITED) -> list[Text]:
+    width = max(width, _NARROWEST)
+    head = [*_heading(frame, width), Text()]
+    room = height - len(head) - 1
+    wanted = _body(frame, view, width, room) if height != UNLIMITED else []
+    above = _tables(frame, view, width, max(room * 2 // 5, room - len(wanted)))
+    lines = [*head, *above, Text(), *_body(frame, view, width, room - len(above))][:height]
+    for line in lines:
+        line.truncate(width)
+        line.rstrip()
+    return lines
+
+
+def _heading(frame: Frame, width: int) -> list[Text]:
+    work, hosts = sum_up(frame.users), frame.hosts
+    overloaded, down = [line.over for line in hosts if line.over], sum(line.unreachable for line in hosts)
+    title = [Text("gridwarden", "bold"), Text(frame.title), Text(iso(frame.shown.time), marks.FAINT)]
+    title += [Text("filtered", "reverse")] * frame.filtered
+    state = [Text(_counted(len(hosts), "host"))]
+    if any(line.capacity for line in hosts):
+        state.append(
+            Text(f"{sum(line.free for line in hosts):,} of {sum(line.capacity or 0 for line in hosts):,} slots free")
+        )
+    if overloaded:
+        state.append(Text(f"! {len(overloaded):,} overloaded by {_counted(sum(overloaded), 'slot')}", marks.OVER))
+    if down:
+        state.append(Text(f"? {down:,} unreachable", marks.CONDITIONS["unreachable"][1]))
+    totals = [
+        Text("Slots (tasks)", marks.FAINT),
+        Text(f"{work.running_slots:,} ({work.running_tasks:,}) running"),
+        Text(f"{work.suspended_slots:,} ({work.suspended_tasks:,}) frozen", marks.COLD * bool(work.suspended_tasks)),
+        Text(f"{work.pending_slots:,} ({work.pending_tasks:,}) pending"),
+    ]
+    return [line for items in (title, state, totals) for line in _flow(items, width)]
+
+
+def _tables(frame: Frame, view: View, width: int, height: int) -> list[Text]:
+    queues, users = tables.queues(frame, view.colouring), tables.users(frame, view.colouring, view.user_order)
+    left, right = (table.lines(width, max(height, _LOWEST_TABLE)) for table in (queues, users))
+    indent = left[0].cell_len + _GAP
+    if indent + right[0].cell_len <= width:
+        pairs = zip_longest(left, right, fillvalue=Text())
+        return [Text.assemble(queue, " " * (indent - queue.cell_len), user) for queue, user in pairs]
+    first = queues.lines(width, max(_LOWEST_TABLE, height // 2, height - 1 - users.height))
+    return [*first, Text(), *users.lines(width, max(_LOWEST_TABLE, height - 1 - len(first)))]
+
+
+def _body(frame: Frame, view: View, width: int, height: int) -> list[Text]:
+    height = max(height, _LOWEST_MAP)
+    if view.jobs:
+        return tables.jobs(frame).lines(width, height)
+    if not frame.hosts:
+        return [Text("No host matches." if frame.filtered else "There are no hosts.")]
+    chart = HostMap(frame, view.colouring, width)
+    scale = [Text(f"{chart.scale} slots a character", marks.FAINT)] * (chart.scale > 1)
+    title = Text(f"Slots by {view.colouring}", "bold")
+    key = _flow([title, *marks.slot_key(frame, view.colouring, view.coloured), *scale], width)
+    if len(frame.hosts) <= (height - len(key)) * chart.columns:
+        return [*key, *chart.rows(sorted(frame.hosts, key=HOST_ORDERS[view.host_order or "name"]))]
+    rows, legend = overview(frame.hosts, width, max(1, height // 3))
+    lines = [*_flow(legend, width), *rows, *[Text()] * (height > 12), *key]
+    order = view.host_order or "trouble"
+    each = max(1, height - len(lines) - 1) * chart.columns
+    first = view.page % -(-len(frame.hosts) // each) * each
+    hosts = sorted(frame.hosts, key=HOST_ORDERS[order])[first : first + each]
+    place = f"Hosts {first + 1:,}-{first + len(hosts):,} of {len(frame.hosts):,}, by {order}. --all lists every one."
+    return [*lines, *chart.rows(hosts), Text(place, marks.FAINT)]
+
+
+def _flow(items: Iterable[Text], width: int) -> list[Text]:
+    """Wraps between items, never inside one."""
+    lines: list[Text] = []
+    for item in items:
+        if lines and lines[-1].cell_len + 2 + item.cell_len <= width:
+            lines[-1].append("  ").append_text(item)
+        else:
+            lines.append(Text.assemble(item))
+    return lines
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
