@@ -1,4 +1,4 @@
-"""Replay a million accounting records of a busy shared cluster."""
+"""Replay a million accounting records of a busy shared cluster, and a real cluster's own beside its journal."""
 
 import heapq
 import json
@@ -10,8 +10,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tests.lab.accounting import colon_line
-from tests.lab.product import COMMAND, PROJECT
+from tests.lab.accounting import colon_line, flush_at_once, wait_accounted
+from tests.lab.cluster import Cluster
+from tests.lab.jobs import Jobs
+from tests.lab.product import COMMAND, PROJECT, Controller, Product, write_config
+from tests.lab.sealed import wait_for
 
 from .harness import Figure, best_of
 
@@ -77,7 +80,7 @@ def split_lines(accounting: Path) -> None:
             line.split(":")
 
 
-def run() -> Iterator[Figure]:
+def speed() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         small, large = Path(name, "small"), Path(name, "large")
         for path, records in ((small, 250_000), (large, 1_000_000)):
@@ -97,3 +100,39 @@ def run() -> Iterator[Figure]:
         quarter = replay(small, policies)[1]
         what = "memory of the largest process in that replay"
         yield Figure(what, memory, "MB", "250,000 records", quarter, "under 1.25 times", memory < 1.25 * quarter)
+
+
+def closeness(seconds: int = 150, seed: int = 1) -> Iterator[Figure]:
+    """Jobs of random sizes come and go by themselves on a real cluster, under the controller."""
+    chance = random.Random(seed)
+    with Cluster.start() as cluster:
+        jobs, product = Jobs(cluster), Product(cluster)
+        flush_at_once(cluster)
+        preempt = {"priority_queues": ["owner.q"], "slots_per_host": 4}
+        config = write_config(cluster.folder / "config.yml", sge_root=cluster.root, preempt=preempt)
+        controller = Controller(product, config)
+        try:
+            controller.wait_healthy()
+            numbers = []
+            for _ in range(seconds // 3):
+                numbers.append(jobs.submit("guest.q", slots=chance.choice([1, 1, 2]), seconds=chance.randint(10, 40)))
+                if chance.random() < 0.5:
+                    slots, length = chance.randint(1, 4), chance.randint(5, 20)
+                    numbers.append(jobs.submit("owner.q", slots=slots, seconds=length, user="owner1"))
+                time.sleep(3)
+            wait_for(lambda: not jobs.states(), 600)
+            wait_accounted(cluster, *numbers)
+        finally:
+            controller.stop()
+        lines = [line for line in product.json("history", "--config", config) if line["outcome"] != "failed"]
+        replayed = product.json("replay", "--config", config)["results"][2]
+    suspensions = sum(line["action"] == "suspend" for line in lines)
+    frozen = sum(line.get("frozen_seconds", 0) * line["slots"] for line in lines)
+    what = f"replay of {len(numbers)} jobs that ran on a real cluster"
+    yield Figure(f"{what}: suspensions", replayed["suspensions"], "suspensions", "the journal", suspensions)
+    yield Figure(f"{what}: time frozen", replayed["frozen_slot_seconds"], "slot-seconds", "the journal", frozen)
+
+
+def run() -> Iterator[Figure]:
+    yield from speed()
+    yield from closeness()

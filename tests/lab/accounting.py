@@ -1,6 +1,25 @@
-"""Write accounting records as each dialect does."""
+"""Write accounting records as each dialect does, and wait for those of a lab cluster."""
 
 import json
+
+from .sealed import wait_for
+
+
+def flush_at_once(cluster):
+    """Also empties the file, which outlives a reset."""
+    cluster.set_global(reporting_params="accounting=true flush_time=00:00:01 accounting_flush_time=00:00:00")
+    marker = cluster.run("qsub", "-terse", "-b", "y", "-o", "/dev/null", "-j", "y", "/bin/true", user="guest1").strip()
+    wait_accounted(cluster, marker)  # and so is all that was waiting to be written
+    (cluster.common / "accounting").write_text("")
+
+
+def wait_accounted(cluster, *numbers):
+    def written():
+        path = cluster.common / "accounting"
+        rows = [line.split(":") for line in path.read_text().splitlines()] if path.exists() else []
+        return set(numbers) <= {row[5] for row in rows if len(row) == 45 and row[41] == "NONE"}
+
+    wait_for(written, 90, f"the accounting records of {numbers}")
 
 
 def colon_line(job, queue, host, start, end, slots=1, univa=False, **others):

@@ -71,8 +71,12 @@ def test_wide_owner_under_each_rule(replay):
 
     assert nothing == {"overload_slot_seconds": 300, "overload_host_seconds": 100}
     assert native == {
-        "suspensions": 1, "tasks_frozen": 1, "frozen_slot_seconds": 100, "longest_freeze_seconds": 100,
-        "overload_slot_seconds": 200, "overload_host_seconds": 100,
+        "suspensions": 1,
+        "tasks_frozen": 1,
+        "frozen_slot_seconds": 100,
+        "longest_freeze_seconds": 100,
+        "overload_slot_seconds": 200,
+        "overload_host_seconds": 100,
     }
     assert ours == {"suspensions": 3, "tasks_frozen": 3, "frozen_slot_seconds": 300, "longest_freeze_seconds": 100}
 
