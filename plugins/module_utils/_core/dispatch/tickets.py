@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .scheduler import MOST_TICKETS
 
 _WIDEST_STRIDE = 2**16  # in steps
-_EXPECTED_FOLLOWERS = 15  # jobs that tie come one after another, so most of a gap is left below a newcomer
+_EXPECTED_FOLLOWERS = 15
 
 
 def numbered(current: Sequence[int], step: int) -> list[int]:
@@ -58,8 +58,12 @@ def _fill(values: list[int], start: int, end: int, step: int, stride: int) -> bo
     high, low = _bounds(values, start, end)
     if (high - low) // (count + 1) < step:
         return False
-    gap = max(step, min(stride, (high - low) // (count + _EXPECTED_FOLLOWERS)))
-    first = high - gap if start else low + count * gap
+    # Newcomers tend to land where the last one did, so they keep close to the more crowded side.
+    above = values[start - 2] - high if start > 1 else stride
+    below = low - values[end + 1] if end + 1 < len(values) and values[end + 1] else stride
+    gap = max(step, min(stride, (high - low) // (count + (1 if above == below else _EXPECTED_FOLLOWERS))))
+    upward = not start or (end < len(values) and below < above)
+    first = low + count * gap if upward else high - gap
     values[start:end] = range(first, first - count * gap, -gap)
     return True
 

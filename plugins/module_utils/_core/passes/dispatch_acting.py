@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -43,7 +43,7 @@ _UNDOING = (RELEASE, UNORDER, UNRESERVE)
 def carry_out(site: Site, file: DispatchLedgerFile, outcome: Outcome) -> Outcome:
     plan, engine = outcome.plan, site.engine
     if not outcome.released:  # a release adds nothing to the ledger, and so works on a full disk
-        file.save(_intended(plan.ledger, plan.actions, plan.notes))
+        file.save(intended(plan.ledger, plan.actions, plan.notes))
     said = dict(_send(engine, plan.actions))
     note_trouble = control.write_notes(engine, NOTE_VARIABLE, plan.notes)
     done, failed = _confirm(engine, plan.actions)
@@ -51,7 +51,7 @@ def carry_out(site: Site, file: DispatchLedgerFile, outcome: Outcome) -> Outcome
     notes = {job: UNSURE if note_trouble and text else text for job, text in plan.notes.items()}
     errors = [_complaint(actions, said) for actions in grouped(failed, _batch).values()]
     try:
-        file.save(_recorded(plan.ledger, done, notes))
+        file.save(recorded(plan.ledger, done, notes))
         lines = [*_lines(done, "done"), *({**line, "error": errors[0]} for line in _lines(failed, "failed"))]
         journal.append(site.folder, site.now(), lines)
     except GridwardenError as error:
@@ -123,10 +123,10 @@ def _confirm(engine: GridEngine, actions: Sequence[Action]) -> tuple[list[Action
     return results.get(True, []), results.get(False, [])
 
 
-def _intended(ledger: Ledger, actions: Sequence[Action], notes: Iterable[int]) -> Ledger:
+def intended(ledger: Ledger, actions: Sequence[Action], notes: Iterable[int]) -> Ledger:
     """Covers the cell both before and after each action, in case this process dies between them."""
     doing = [a for a in actions if a.kind not in _UNDOING and not (isinstance(a, Change) and _undoes(a, ledger))]
-    after = _recorded(ledger, doing, dict.fromkeys(notes, UNSURE))
+    after = recorded(ledger, doing, dict.fromkeys(notes, UNSURE))
     both = {job: (*given, *ledger.tickets.get(job, ())) for job, given in after.tickets.items()}
     unsure = frozenset(a.job for a in actions if isinstance(a, JobAction) and a.kind in (HOLD, RELEASE))
     return replace(after, tickets={job: tuple(dict.fromkeys(given)) for job, given in both.items()}, unsure=unsure)
@@ -136,7 +136,8 @@ def _undoes(change: Change, ledger: Ledger) -> bool:
     return change.item in ledger.objects and change.after == ledger.objects[change.item].before
 
 
-def _recorded(ledger: Ledger, done: Sequence[Action], notes: dict[int, str]) -> Ledger:
+def recorded(ledger: Ledger, done: Sequence[Action], notes: Mapping[int, str]) -> Ledger:
+    """The ledger once the actions have taken effect."""
     objects, tickets = dict(ledger.objects), dict(ledger.tickets)
     marked = {HOLD: set(ledger.holds), RESERVE: set(ledger.reserved)}
     for action in done:
