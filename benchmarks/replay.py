@@ -2,9 +2,9 @@
 
 import heapq
 import json
-import os
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,6 +23,11 @@ POLICIES = {
     "default": {"priority_queues": ["owner.q"], "slots_per_host": SLOTS},
     "gentle": {"priority_queues": ["owner.q"], "slots_per_host": SLOTS, "min_run_time": 300, "max_suspensions": 3},
 }
+# A child starts with its parent's peak, so a small parent stands between.
+PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+)
 
 
 def workload(records: int, seed: int = 1) -> Iterator[str]:
@@ -68,10 +73,8 @@ def replay(accounting: Path, policies: list[Path], *options: str) -> tuple[float
     """Seconds, the megabytes of the largest process, and the result."""
     argv = [*COMMAND, "replay", accounting, *(f"--policy={path}" for path in policies), "--json", *options]
     started = time.perf_counter()
-    with subprocess.Popen(argv, cwd=PROJECT, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - started, usage.ru_maxrss / 1024, json.loads(output)
+    done = subprocess.run([sys.executable, "-c", PEAK_MEMORY, *argv], cwd=PROJECT, capture_output=True, check=True)
+    return time.perf_counter() - started, int(done.stderr) / 1024, json.loads(done.stdout)
 
 
 def split_lines(accounting: Path) -> None:

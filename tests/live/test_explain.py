@@ -106,6 +106,21 @@ def test_pending_jobs_give_grid_engines_reasons_and_are_left_as_they_were(cluste
     assert not (cluster.common / "gridwarden").exists()
 
 
+def test_dispatch_hold_is_told_from_a_persons_and_gives_its_reason(cluster, jobs, product, explain):
+    too_wide = [jobs.submit("guest.q", slots=99) for _ in range(2)]
+    product.module("sge_dispatch", unsatisfiable="hold")
+    try:
+        found = explain(too_wide[1])
+    finally:
+        product.module("sge_dispatch", state="released")
+
+    assert found["status"] == "held_by_dispatch"
+    assert "can never run" in found["dispatch_note"]
+    assert [line["action"] for line in product.json("history", "--job", too_wide[1])] == ["hold", "release"]
+    cluster.run("qhold", "-h", "o", too_wide[1])
+    assert explain(too_wide[1])["status"] == "held"
+
+
 def test_owner_kept_out_by_guests_consumables(cluster, jobs, explain):
     cluster.set_host("node1.lab", "slots=4")
     [guest] = jobs.guests(4)

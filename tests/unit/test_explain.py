@@ -164,7 +164,7 @@ def waiting(job, state="qw", ranges="", tasks=1):
 
 
 def test_pending_owner_learns_which_guest_holds_its_slots_and_the_option():
-    jobs = {2: {"queues": ("owner.q",), "notes": {"gridwarden_dispatch": "over its limit"}}}
+    jobs = {2: {"queues": ("owner.q",), "notes": {"gridwarden_waiting": "over its limit"}}}
     snapshot = snapshot_of([task(1, 4)], jobs, pending=[waiting(2)])
     snapshot = replace(snapshot, hosts={**snapshot.hosts, "a": Host("a", free={"slots": 0})})
 
@@ -172,7 +172,7 @@ def test_pending_owner_learns_which_guest_holds_its_slots_and_the_option():
 
     assert (found["status"], found["hosts"], found["requeue"]) == ("blocked", ["a"], ["1"])
     assert "With requeue_for_pending_owners enforced, a pass would requeue 1" in found["text"]
-    assert found["notes"] == ["over its limit"]
+    assert found["dispatch_note"] == "over its limit"
     assert "next pass will requeue 1" in finding(2, snapshot, rules=policy(requeue_for_pending_owners=True))["text"]
 
 

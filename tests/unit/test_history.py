@@ -15,7 +15,7 @@ LINES = [
     {"action": "suspend", "job": "140", "user": "anna", "hosts": ["n10.lab"], "outcome": "failed", "error": "denied"},
     {"action": "resume", "job": "14.4", "user": "ann", "hosts": ["n1.lab", "n2.lab"], "frozen_seconds": 3900},
     {"action": "disable", "job": "", "queue_instance": "guest.q@n2.lab", "hosts": ["n2.lab"], "outcome": "shadow"},
-    {"action": "set", "object": "quota\x1b[2J", "reason": "two\nlines"},
+    {"action": "order", "job": "", "object": "3 jobs\x1b[2J", "jobs": ["7", "98-99"], "reason": "two\nlines"},
     {"action": "hold", "job": "14", "hosts": None, "user": 7, "frozen_seconds": "many"},
 ]
 
@@ -43,6 +43,7 @@ def history(tmp_path, capsys):
         ("--job 14", [0, 2, 5]),
         ("--job 14.3", [0, 5]),
         ("--job 20", [0]),
+        ("--job 99.2", [4]),
         ("--job 20,140", [0, 1]),
         ("--user ann", [0, 2]),
         ("--user ann*", [0, 1, 2]),
@@ -72,10 +73,10 @@ def test_each_line_is_one_line_of_text(history):
         "2027-01-31T13:00:00Z FAILED to suspend 140 of anna on n10.lab: denied",
         "2027-01-31T14:00:00Z resume 14.4 of ann on n1.lab, n2.lab: it was frozen for 1 h 5 min",
         "2027-01-31T15:00:00Z would disable guest.q@n2.lab on n2.lab",
-        "2027-01-31T16:00:00Z set quota?[2J: two?lines",
+        "2027-01-31T16:00:00Z order 3 jobs?[2J (7, 98-99): two?lines",
         "2027-01-31T17:00:00Z hold 14 of 7",
     ]
-    assert history("--job", "99").out == "Nothing in the journal matches.\n"
+    assert history("--job", "100").out == "Nothing in the journal matches.\n"
 
 
 @pytest.mark.parametrize(

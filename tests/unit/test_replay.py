@@ -93,6 +93,13 @@ def test_guests_alone_are_no_overload_and_an_owner_that_follows_one_freezes_noth
         ([guest(0, 990, 4, category="-l h_rt=1000"), owner(800, 990)], {}, {"longest_freeze_seconds": 99}),
         ([guest(0, 900, 4), owner(10, 800)], {"min_run_time": 30}, {"overload_host_seconds": 20}),
         ([guest(0, 900, 4), owner(10, 800)], {"min_run_time": 500}, {"overload_host_seconds": 60}),
+        ([guest(0, 900, 4), owner(10, 20), owner(99, 800)], {"min_run_time": 500}, {"overload_host_seconds": 70}),
+        ([guest(0, 900, 4), owner(10, 20), owner(22, 24)], {"resume_delay": 7}, {"longest_freeze_seconds": 21}),
+        (
+            [guest(0, 900), guest(45, 900, 3), owner(50, 100)],
+            {"min_run_time": 40, "max_frozen_time": 10},
+            {"longest_freeze_seconds": 35},
+        ),
         ([guest(0, 900, 4), owner(10, 20)], {"resume_delay": 7}, {"longest_freeze_seconds": 17}),
         ([guest(0, 900, 4), owner(10, 800)], {"requeue_frozen_after": 40}, {"requeues": 1, "lost_slot_seconds": 200}),
         ([*FULL_HOST, owner(10, 110)], {"max_frozen_time": 60}, {"tasks_frozen": 2, "longest_freeze_seconds": 60}),

@@ -155,7 +155,7 @@ def _progress() -> Iterator[Progress]:
 def _summary(result: dict[str, Any]) -> list[str]:
     return [
         f"{result['records']:,} records, from {result['first_start']} to {result['last_end']}",
-        f"{result['runs']:,} runs on {result['hosts']:,} hosts, of which {result['hosts_with_owners']:,} had owners",
+        f"runs: {result['runs']:,}; hosts: {result['hosts']:,}; hosts with owners: {result['hosts_with_owners']:,}",
     ]
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..cluster.model import Pending, Task
 from ..cluster.snapshot import Snapshot
-from ..cluster.units import count_tasks, iso
+from ..cluster.units import iso
 from ..preempt import planner
 from ..preempt.ledger import Ledger, reconcile
 from ..preempt.plan import REQUEUE, SUSPEND, Plan
 from .case import Case, Finding
 from .dispatched import explain_task
-from .history import JobId, numbers
+from .history import JobId, in_ranges, numbers
 from .pending import explain_pending
 from .words import some, span
 
@@ -52,16 +52,9 @@ def find(snapshot: Snapshot, wanted: JobId) -> tuple[list[Task], list[Pending]]:
     tasks, rows = snapshot.tasks_of(wanted.job), snapshot.pending_of(wanted.job)
     if not wanted.task:
         return list(tasks), list(rows)
-    rows = [row._replace(ranges=str(wanted.task), tasks=1) for row in rows if _holds(row.ranges, wanted.task)]
+    rows = [row for row in rows if in_ranges(wanted.task, row.ranges.split(","))]
+    rows = [row._replace(ranges=str(wanted.task), tasks=1) for row in rows]
     return [task for task in tasks if task.number == wanted.task], rows
-
-
-def _holds(ranges: str, number: int) -> bool:
-    for piece in filter(None, ranges.split(",")):
-        first, step = int(piece.partition("-")[0]), int(piece.partition(":")[2] or 1)
-        if number in range(first, first + count_tasks(piece) * step, step):
-            return True
-    return False
 
 
 def _next_pass(case: Case) -> Plan:
@@ -90,7 +83,8 @@ def _gone(case: Case) -> Finding:
         ),
     }
     why = [
-        *[f"Suspensions: {facts['suspensions']}, for {span(facts['frozen_seconds'])} in all."] * bool(own),
+        *[f"Suspensions: {facts['suspensions']}, for {span(facts['frozen_seconds'])} in all."]
+        * bool(facts["suspensions"]),
         *[f"Requeues: {facts['requeues']}."] * bool(facts["requeues"]),
         *[f"Stopped to make room for it: {some(facts['displaced'], 10)}."] * bool(facts["displaced"]),
     ]

@@ -23,6 +23,7 @@ class Case:
     policy: PreemptPolicy | None
     ledger: Ledger | None  # None for a saved file that comes without a state folder
     journal: Sequence[Line] = ()  # the lines about the job
+    held_by_dispatch: bool = False
     live: bool = False
     waiting: Waiting | None = None  # for a pending job of a live cell
     not_enforced: str = ""  # why the policy is not being carried out

@@ -21,6 +21,7 @@ from ..preempt.layout import Layout, mismatches
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..store import journal
+from ..store.dispatch_ledger import DispatchLedgerFile
 from ..store.folder import StateFolder
 from ..store.ledger import LedgerFile
 from ..store.status import holder
@@ -38,7 +39,7 @@ def from_file(wanted: JobId, src: Path, policy: PreemptPolicy | None, state_dir:
     if not state_dir:
         return case
     folder = StateFolder(Path(state_dir))
-    return replace(case, ledger=LedgerFile(folder, None).load(), journal=_lines(folder, wanted))
+    return _with_records(replace(case, ledger=LedgerFile(folder, None).load()), folder)
 
 
 def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: bool) -> Case:
@@ -58,17 +59,18 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
     asked = list(blocked.candidates(replace(snapshot, pending=rows), Layout(policy, snapshot))) if policy else []
     snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, asked))
     released = site.folder.is_released(preempt.SECTION)
-    return Case(
+    is_due_anything = not shadow and any(find(snapshot, wanted))
+    case = Case(
         wanted,
         snapshot,
         policy,
         ledger,
-        _lines(site.folder, wanted),
         live=True,
         waiting=waiting,
         not_enforced=_RELEASED if released else _SHADOW if shadow else "",
-        warnings=warnings + (_check_controller(site, policy) if policy and not shadow else []),
+        warnings=warnings + (_check_controller(site, policy) if policy and is_due_anything else []),
     )
+    return _with_records(case, site.folder)
 
 
 def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledger) -> Snapshot:
@@ -110,5 +112,8 @@ def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:
     return []
 
 
-def _lines(folder: StateFolder, wanted: JobId) -> list[journal.Line]:
-    return list(select(journal.read(folder), Query(jobs=[wanted])))
+def _with_records(case: Case, folder: StateFolder) -> Case:
+    lines = list(select(journal.read(folder), Query(jobs=[case.wanted])))
+    return replace(
+        case, journal=lines, held_by_dispatch=case.wanted.job in DispatchLedgerFile(folder, None).load().holds
+    )

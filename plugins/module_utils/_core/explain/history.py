@@ -14,6 +14,7 @@ from ..store.journal import Line, subject
 from .words import some, span
 
 _ID = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?")
+_RANGE = re.compile(r"(\d{1,10})(?:-(\d{1,10})(?::([1-9]\d{0,9}))?)?")
 _OUTCOMES = {"failed": "FAILED to ", "shadow": "would "}
 
 
@@ -57,9 +58,7 @@ def select(lines: Iterable[Line], query: Query) -> Iterator[Line]:
         if (
             since <= str(line["time"]) < until
             and (not query.actions or line["action"] in query.actions)
-            and (
-                not query.jobs or any(job.covers(name) for name in _texts(line, "job", "owners") for job in query.jobs)
-            )
+            and (not query.jobs or any(_concerns(line, job) for job in query.jobs))
             and (not query.users or any(matches(user, query.users) for user in _texts(line, "user", "owner_users")))
             and (
                 not query.hosts
@@ -69,11 +68,23 @@ def select(lines: Iterable[Line], query: Query) -> Iterator[Line]:
             yield line
 
 
+def _concerns(line: Line, wanted: JobId) -> bool:
+    """Dispatch writes one line for all the jobs that it treats alike, with their numbers as ranges."""
+    named = any(map(wanted.covers, _texts(line, "job", "owners")))
+    return named or in_ranges(wanted.job, _texts(line, "jobs"))
+
+
+def in_ranges(number: int, ranges: Iterable[str]) -> bool:
+    """Each is like `7`, `4-10` or `4-10:2`."""
+    found = filter(None, map(_RANGE.fullmatch, ranges))
+    return any(number in range(int(each[1]), int(each[2] or each[1]) + 1, int(each[3] or 1)) for each in found)
+
+
 def describe(line: Line) -> str:
     """One line for a person."""
-    user, hosts = _texts(line, "user"), _texts(line, "hosts")
+    user, hosts, jobs = _texts(line, "user"), _texts(line, "hosts"), _texts(line, "jobs")
     what = _OUTCOMES.get(str(line.get("outcome")), "") + subject(line)
-    what += f" of {some(user)}" * bool(user) + f" on {some(hosts)}" * bool(hosts)
+    what += f" ({some(jobs)})" * bool(jobs) + f" of {some(user)}" * bool(user) + f" on {some(hosts)}" * bool(hosts)
     remarks = [
         *_texts(line, "reason", "error"),
         *(f"it was frozen for {span(seconds)}" for seconds in numbers(line, "frozen_seconds")),

@@ -7,9 +7,9 @@ from dataclasses import replace
 from ..cluster.model import Pending
 from ..cluster.names import request_allows
 from ..cluster.snapshot import Snapshot
+from ..dispatch.plan import NOTE_VARIABLE
 from ..preempt import planner
 from ..preempt.layout import GUEST, Layout
-from ..preempt.notes import VARIABLE
 from ..preempt.plan import REQUEUE, Plan
 from ..preempt.policy import PreemptPolicy
 from .case import Case, Finding
@@ -29,18 +29,16 @@ def explain_pending(case: Case, plan: Plan, row: Pending) -> Finding:
         finding.changes.append(f"Mend the cause, then run qmod -cj {row.job}.")
     elif "h" in row.state:
         finding.status, finding.summary = "held", "is pending, and held"
-    if "h" in row.state and case.waiting:
-        finding.why += [f"It has {_HOLDS[kind]}." for kind in case.waiting.holds]
-        finding.why += [f"It waits for these jobs to end: {names}." for names in case.waiting.predecessors]
-        finding.changes += [f"qrls -h {kind} {row.job} lifts {_HOLDS[kind]}." for kind in case.waiting.holds]
+    if "h" in row.state:
+        _add_holds(finding, case, row)
     finding.summary += f", since {case.when(row.submitted)}"
     if "R" in row.state:
         finding.why.append("It has run before, and was requeued.")
     if job.not_before > case.snapshot.time:
         finding.why.append(f"It asked not to start before {case.when(job.not_before)}.")
-    notes = [text for name, text in sorted(job.notes.items()) if name != VARIABLE]
-    finding.why += [f"The dispatch policy's note on it, which its user can edit: {text}" for text in notes]
-    finding.facts["notes"] = notes
+    note = finding.facts["dispatch_note"] = job.notes.get(NOTE_VARIABLE)
+    if note:
+        finding.why.append(f"The dispatch policy's note, which the job's user can edit: {note}.")
     if row.eligible:
         _add_closed_queues(finding, case, plan, row)
         if case.policy:
@@ -49,6 +47,20 @@ def explain_pending(case: Case, plan: Plan, row: Pending) -> Finding:
     if not case.live:
         finding.why.append("A saved file holds neither the scheduler's reasons nor those for a hold or an error.")
     return finding
+
+
+def _add_holds(finding: Finding, case: Case, row: Pending) -> None:
+    holds = case.waiting.holds if case.waiting else ["o"] * case.held_by_dispatch
+    for kind in holds:
+        if kind == "o" and case.held_by_dispatch:
+            finding.status = "held_by_dispatch"
+            finding.why.append("gridwarden's dispatch policy has put an operator hold on it.")
+            finding.changes.append(f"A pass lifts it when its reason ends. qrls -h o {row.job} lifts it for good.")
+        else:
+            finding.why.append(f"It has {_HOLDS[kind]}.")
+            finding.changes.append(f"qrls -h {kind} {row.job} lifts {_HOLDS[kind]}.")
+    if case.waiting:
+        finding.why += [f"It waits for these jobs to end: {names}." for names in case.waiting.predecessors]
 
 
 def _add_closed_queues(finding: Finding, case: Case, plan: Plan, row: Pending) -> None:
