@@ -1,0 +1,3 @@
+---
+gridwarden_host_preempt:
+  job_notes: false

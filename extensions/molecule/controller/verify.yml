@@ -1,0 +1,3 @@
+---
+- name: Check that every controller is healthy
+  ansible.builtin.import_playbook: gridwarden.sge.status

@@ -1,0 +1,15 @@
+---
+- name: Undo all that the policies did, and keep the controllers idle until someone enforces again
+  hosts: "{{ gridwarden_hosts | default('all') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Look at the host
+      ansible.builtin.import_role:
+        name: gridwarden.sge.gridwarden
+        tasks_from: inspect
+
+    - name: Release every job
+      ansible.builtin.import_role:
+        name: gridwarden.sge.gridwarden
+        tasks_from: release

@@ -1,0 +1,10 @@
+---
+- name: Show the state of every controller in one table
+  hosts: "{{ gridwarden_hosts | default('all') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Gather and show the table
+      ansible.builtin.import_role:
+        name: gridwarden.sge.gridwarden
+        tasks_from: status

@@ -1,0 +1,1 @@
+"""What the roles need to know of a host, and what they change in a cell."""

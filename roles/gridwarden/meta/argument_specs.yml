@@ -1,0 +1,104 @@
+---
+argument_specs:
+  main:
+    short_description: Run the gridwarden controller on a qmaster host
+    description:
+      - Installs the controller for one cell, as a sandboxed service or from a timer, and gives it the rights it needs.
+      - Apply it to the qmaster and to each shadow master. It needs root.
+    author: The gridwarden.sge maintainers (@gridwarden)
+    options:
+      gridwarden_priority_queues:
+        description: The owners' queues, as names or shell patterns. Required, unless the policy has tiers or only dispatch.
+        type: list
+        elements: str
+      gridwarden_preempt:
+        description: The other options of M(gridwarden.sge.sge_preempt), for the fleet. The controller's code checks them.
+        type: dict
+        default: {}
+      gridwarden_group_preempt:
+        description: Laid over O(gridwarden_preempt) key by key, for one cell's group.
+        type: dict
+        default: {}
+      gridwarden_host_preempt:
+        description: Laid over both, for one host.
+        type: dict
+        default: {}
+      gridwarden_dispatch:
+        description: The options of M(gridwarden.sge.sge_dispatch), for the fleet. With any, the account becomes a manager.
+        type: dict
+        default: {}
+      gridwarden_group_dispatch:
+        description: Laid over O(gridwarden_dispatch) key by key, for one cell's group.
+        type: dict
+        default: {}
+      gridwarden_host_dispatch:
+        description: Laid over both, for one host.
+        type: dict
+        default: {}
+      gridwarden_shadow:
+        description: Journal what would be done, and do nothing.
+        type: bool
+        default: false
+      gridwarden_poll_interval:
+        description: Seconds between passes when nothing wakes the service.
+        type: float
+      gridwarden_sge_root:
+        description: Grid Engine's root folder. By default from the environment or /etc/default/gridengine.
+        type: str
+      gridwarden_sge_cell:
+        description: The cell's name, with the same fallback.
+        type: str
+      gridwarden_state_dir:
+        description: The folder of the ledger and the journal. By default gridwarden in the cell's common folder.
+        type: str
+      gridwarden_instance:
+        description: The name in the units and the config file. By default the cell's name.
+        type: str
+      gridwarden_state:
+        description: V(absent) releases every job, and then removes what the role added.
+        type: str
+        choices: [present, absent]
+        default: present
+      gridwarden_mode:
+        description: A resident service, or one pass at a time from a timer.
+        type: str
+        choices: [service, timer]
+        default: service
+      gridwarden_timer_interval:
+        description: Seconds from the end of one timer run to the next.
+        type: int
+        default: 15
+      gridwarden_user:
+        description: The account that it runs as, which is created if it is missing. By default gridwarden.
+        type: str
+      gridwarden_uid:
+        description: The uid of an account that the role creates. It must be the same on all masters of a cell.
+        type: int
+        default: 64440
+      gridwarden_submit_host:
+        description: Make the host a submit host, which job notes and dispatch need for qalter.
+        type: bool
+        default: false
+      gridwarden_publish_schedule:
+        description: Also keep schedule.last current. The controller then runs as the cell's admin user.
+        type: bool
+        default: false
+      gridwarden_command_timeout:
+        description: Seconds after which a Grid Engine command is given up. The watchdog allows three times as long.
+        type: float
+      gridwarden_metrics_file:
+        description: Where to write Prometheus metrics, in a folder that exists and that the account can write to.
+        type: str
+      gridwarden_ignored_findings:
+        description: The ids of preflight findings that should neither be shown nor stop the role.
+        type: list
+        elements: str
+        default: []
+      gridwarden_health_timeout:
+        description: Seconds to wait for a healthy pass after a change.
+        type: int
+        default: 60
+      gridwarden_keep_state_dir:
+        description: With V(absent), keep the state folder and the journal in it.
+        type: bool
+        default: false
