@@ -2,12 +2,14 @@
 
 import json
 import re
+import sys
 import time
 from collections import Counter
 from datetime import datetime, timezone
 
 import pytest
 
+from plugins.module_utils._core.preflight.finding import Finding
 from tests.lab.sealed import wait_for
 
 NOW_IS_PRIME = {"prime_start": "00:00", "prime_end": "24:00"}
@@ -56,6 +58,18 @@ def kinds(result):
 
 def utc(seconds):
     return datetime.fromtimestamp(int(seconds), timezone.utc).isoformat()
+
+
+def preflight(product, options):
+    script = (
+        "import json, sys; from plugins.module_utils._core import options; "
+        "from plugins.module_utils._core.preflight.dispatch import DispatchPolicy, findings; "
+        "from plugins.module_utils._core.passes.site import CellOptions, Site; "
+        "print(json.dumps(list(findings(Site(CellOptions()), options.build(DispatchPolicy, json.loads(sys.argv[1]))))))"
+    )
+    return [
+        Finding(*fields) for fields in json.loads(product.run(sys.executable, "-c", script, json.dumps(options)).stdout)
+    ]
 
 
 class Race:
@@ -302,6 +316,20 @@ def test_dedicated_time(cluster, jobs, dispatch):
     assert configuration(cluster) == before
 
 
+def test_window_of_several_days_has_no_edge_at_midnight(cluster, jobs, dispatch):
+    day = 86400
+    dispatch(
+        dedicated=[{"start": utc(time.time() - day), "end": utc(time.time() + 4 * day)}], dedicated_queue="owner.q"
+    )
+
+    jobs.submit("guest.q", "-l", "h_rt=60")
+    jobs.submit("owner.q", "-l", f"h_rt={5 * day}")
+    fits = jobs.submit("owner.q", "-l", f"h_rt={4 * day - 600}")
+    let_scheduler_run(cluster)
+
+    assert running(jobs) == {fits}
+
+
 EVERYTHING = {
     "prime": {"job_order": "short_walltime_first", "strict_fifo": True, "help_starving": True, "sort_queues": True},
     "starving_after": 0,
@@ -408,3 +436,45 @@ def test_weight_that_a_person_has_changed_since_stays_after_release(cluster, dis
     dispatch(state="released")
 
     assert float(cluster.show("-ssconf")["weight_urgency"]) == 0.25
+
+
+def test_starving_job_gets_its_memory(cluster, jobs, dispatch):
+    cluster.make_consumable("h_vmem")
+    cluster.set_host("node1", "h_vmem=4G")
+    (blocker,) = jobs.guests(1, options=("-l", "h_vmem=2G"))
+    large = jobs.submit("guest.q@node1", "-l", "h_vmem=4G")
+    dispatch(prime={"help_starving": True}, starving_after=0)
+
+    jobs.submit("owner.q@node1", "-l", "h_vmem=1G", user="guest2")  # another queue, but the same memory
+    let_scheduler_run(cluster)
+    assert running(jobs) == {blocker}
+    jobs.delete(blocker)
+
+    jobs.wait_running(large)
+
+
+def test_server_jsv_that_refuses_qalter_is_found_by_preflight_and_reported_by_a_pass(cluster, jobs, product, dispatch):
+    jobs.guests(4, options=("-l", "h_rt=600"))
+    waiting = jobs.submit("guest.q@node1", slots=2)
+    jsv = cluster.folder / "jsv.sh"
+    answers = "START) echo STARTED;; BEGIN) echo RESULT STATE ACCEPT;; QUIT) exit;;"
+    jsv.write_text(f"#!/bin/sh\nwhile read -r word rest; do case $word in {answers} esac; done\n")
+    jsv.chmod(0o755)
+    cluster.set_global(jsv_url=jsv, jsv_allowed_mod="none")
+    cluster.set_scheduler(max_reservation=0)
+    options = {"prime": {"job_order": "no_sort", "help_starving": True}, "dedicated": EVERYTHING["dedicated"]}
+
+    found = {finding.id: finding for finding in preflight(product, options)}
+    assert found.keys() == {
+        f"dispatch_{name}" for name in ("weights", "max_reservation", "jsv", "no_backfill", "no_h_rt")
+    }
+    assert "Add ot,ac to jsv_allowed_mod" in found["dispatch_jsv"].remedy
+    assert f"Could not order job {waiting}" in dispatch(**options, fails=True)["msg"]
+
+    cluster.set_global(jsv_allowed_mod="ac")
+    assert "dispatch_jsv" not in {finding.id for finding in preflight(product, options)}
+    assert kinds(dispatch(**options)) == [("order", waiting)]
+    # It may not have a reservation, so a quota keeps its room.
+    assert ("create", "quota_set gridwarden_starving") in kinds(dispatch(prime=options["prime"], starving_after=0))
+    dispatch(state="released")
+    assert not detail(cluster, waiting, "context")

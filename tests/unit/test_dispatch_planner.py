@@ -209,6 +209,17 @@ def test_starving_job_that_has_its_room_and_does_not_start_is_passed_over():
     assert cell.plan(**STARVE).starving == next_oldest
 
 
+def test_job_that_a_person_has_put_first_is_not_held_behind_another():
+    cell = Cell()
+    cell.start(2)
+    blocked, favoured = cell.submit(3, age=1000), cell.submit()
+    cell.jobs[favoured] = cell.jobs[favoured]._replace(override_tickets=2 * MOST_TICKETS)
+
+    made = cell.apply(cell.plan(prime={"help_starving": True, "strict_fifo": True}, starving_after=100))
+
+    assert (made.order, cell.by_tickets(), cell.held) == ([favoured, blocked], [favoured, blocked], set())
+
+
 def test_odd_user_name_never_becomes_part_of_a_rule():
     cell = Cell()
     cell.start(2, user="x to slots=1", state="s")

@@ -44,7 +44,8 @@ def plan(
     starving = _starving(oldest_first, view, policy, ledger, counts) if period.help_starving else None
     ahead = _put_first(order, starving, owners) if starving else 0
     # The scheduler would honour a guest's reservation against owners too.
-    may_reserve = scheduler.reserves and (not owners or bool(starving and starving.demand.queue in owners))
+    harmless = not owners or bool(starving and starving.demand.queue in owners)
+    may_reserve = harmless and scheduler.reserves and view.may_reserve
     walk = Walk(view, demands, counts, period.strict_fifo, may_reserve)
     walk.go(order, starving)
     never = sorted(job for job, reason in why.items() if reason in waiting.NEVER)
@@ -136,9 +137,10 @@ def _starving(
 
 
 def _put_first(order: list[Waiting], starving: Waiting, owners: Collection[str]) -> int:
-    """Returns its place: a guest stays behind the owners."""
+    """Returns its place: behind a job that a person has put first and, for a guest, behind the owners."""
     order.remove(starving)
-    ahead = 0 if starving.demand.queue in owners else sum(each.demand.queue in owners for each in order)
+    before = () if starving.demand.queue in owners else owners
+    ahead = sum(each.demand.queue in before or each.job.override_tickets > MOST_TICKETS for each in order)
     order.insert(ahead, starving)
     return ahead
 

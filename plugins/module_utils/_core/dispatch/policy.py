@@ -156,6 +156,10 @@ class DispatchPolicy:
         return any(limits.per_group is not None for limits in (self.limits, *self.queue_limits))
 
     @property
+    def helps_starving(self) -> bool:
+        return any(period.help_starving for period in self.periods)
+
+    @property
     def has_limits(self) -> bool:
         return self.limits != Limits() or bool(self.queue_limits)
 

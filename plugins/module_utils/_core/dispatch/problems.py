@@ -21,31 +21,31 @@ def problems(policy: DispatchPolicy, config: Mapping[Item, str], scheduler: Sche
     calendars = {item.name: text for item, text in config.items() if item.kind == QUEUE_CALENDAR}
     for queue in sorted(policy.named_queues - calendars.keys()):
         yield Problem(
-            "dispatch-queue", f"The dispatch policy names the queue {queue}, which does not exist.", "See qconf -sql."
+            "dispatch_queue", f"The dispatch policy names the queue {queue}, which does not exist.", "See qconf -sql."
         )
     if Item(COMPLEX, policy.memory_complex) not in config:
         yield Problem(
-            "dispatch-memory-complex",
+            "dispatch_memory_complex",
             f"memory_complex is {policy.memory_complex}, and no complex has that name.",
             "Give a name from the first column of qconf -sc.",
         )
     weights, reservations = scheduler.weights_needed(policy), scheduler.reservations_needed(policy, now)
     if weights and not policy.configure_scheduler:
         yield Problem(
-            "dispatch-weights",
+            "dispatch_weights",
             "The scheduler's weights would defeat the job order: weight_ticket is too small beside the others.",
             remedy(weights),
         )
     if reservations and not policy.configure_scheduler:
         yield Problem(
-            "dispatch-max-reservation",
+            "dispatch_max_reservation",
             "With max_reservation 0, the scheduler starts jobs that run into dedicated time.",
             remedy(reservations),
         )
     for queue, calendar in sorted(calendars.items()) if policy.windows_after(now) else ():
         if not dedicated.may_replace(calendar):
             yield Problem(
-                "dispatch-calendar",
+                "dispatch_calendar",
                 f"The queue {queue} already has a calendar ({calendar}), and dedicated time needs its own there.",
                 f"Detach it with qconf -mq {queue}, or add the windows to that calendar in place of dedicated.",
             )

@@ -6,12 +6,14 @@ Where it is unsure this errs toward "it fits", so that "not yet" and "never" can
 from __future__ import annotations
 
 import math
-from collections import Counter
+import sys
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..cluster.model import Consumable, Job, Part, QueueInstance
+from ..cluster.model import NOTHING, Consumable, Job, Part, QueueInstance
 from ..cluster.snapshot import grouped
 from ..cluster.units import amount_or_none
 from .view import COUNTER, Memory, View
@@ -22,6 +24,7 @@ _UNCOUNTED = Memory()
 _SERIAL = Job(0)
 
 Amounts = tuple[tuple[str, float], ...]
+_Place = tuple[str, list[QueueInstance]]
 
 
 class Need(NamedTuple):
@@ -36,7 +39,7 @@ class Need(NamedTuple):
 
     @property
     def slots_only(self) -> Need:
-        return self._replace(per_slot=(("slots", 1),), per_job=(), memory=0)
+        return Need(self.slots, self.per_host, (("slots", 1),), (), 0, self.pool)
 
     def amount(self, name: str) -> float:
         return dict(self.per_slot).get(name, 0) * self.slots + dict(self.per_job).get(name, 0)
@@ -113,9 +116,12 @@ class Capacity:
                 (sum(each.slots for each in instances), tuple(self._hosts.get(host, {}).items()), self._memory(host))
                 for host, instances in reach.by_host.items()
             )
-        sizes = self._sizes[reach].items()
-        usable = sum(count * need.slots_from(slots, dict(free), memory) for (slots, free, memory), count in sizes)
-        return usable >= need.slots and _pools_allow(self._pools, need)
+        missing = need.slots
+        for (slots, free, memory), count in self._sizes[reach].items():
+            missing -= count * need.slots_from(slots, dict(free), memory)
+            if missing <= 0:
+                return _pools_allow(self._pools, need)
+        return False
 
     def slots_on(self, host: str, instances: Iterable[QueueInstance], need: Need) -> int:
         return need.slots_from(sum(each.slots for each in instances), self._hosts.get(host, {}), self._memory(host))
@@ -128,6 +134,16 @@ class Capacity:
 
     def _memory(self, host: str) -> float:
         return self._view.memory.get(host, _UNCOUNTED).ever
+
+
+@dataclass
+class _Search:
+    """Room only shrinks, so a full host is not tried again, nor a need that is as large as one that failed."""
+
+    hosts: deque[_Place]
+    failed: dict[object, list[Need]] = field(default_factory=dict)
+    # A made-up host with the most slots, consumables and memory that any of them had at the last failure.
+    best: tuple[int, Mapping[str, float], float] = (sys.maxsize, NOTHING, math.inf)
 
 
 class Room:
@@ -143,25 +159,24 @@ class Room:
             pool = _pool(snapshot.jobs.get(task.job, _SERIAL).pe)
             if pool in self._pools:
                 self._pools[pool] -= task.slots
-        # Room only shrinks, so neither a full host nor a need that failed is tried again.
-        self._open: dict[tuple[Reach, Sequence[str]], list[tuple[str, list[QueueInstance]]]] = {}
-        self._failed: dict[object, list[Need]] = {}
+        self._searches: dict[tuple[Reach, Sequence[str]], _Search] = {}
 
     def find(self, reach: Reach, queues: Sequence[str], need: Need) -> list[Part]:
         """Where one task could start in `queues`; empty if nowhere."""
-        hosts = self._open.get((reach, queues))
-        if hosts is None:
+        search = self._searches.get((reach, queues))
+        if search is None:
             usable = ((host, [i for i in found if i.queue in queues]) for host, found in reach.by_host.items())
-            hosts = self._open[reach, queues] = [entry for entry in usable if self._free(entry[1])][::-1]
-        if not hosts:
+            search = self._searches[reach, queues] = _Search(deque(entry for entry in usable if self._free(entry[1])))
+        if not search.hosts or not need.slots_from(*search.best):
             return []
         names = tuple(name for name, _each in need.per_slot + need.per_job)
-        failed = self._failed.setdefault((reach, queues, need.slots, need.per_host, need.pool, names), [])
-        if any(need.covers(other) for other in failed):
+        failed = search.failed.setdefault((need.slots, need.per_host, need.pool, names), [])
+        if any(need.covers(other) for other in failed) or not self.pools_allow(need):
             return []
-        parts = self._search(hosts, need) if self.pools_allow(need) else []
+        parts = self._place(search.hosts, need)
         if not parts:
             failed[:] = [need, *(other for other in failed[:8] if not other.covers(need))]
+            search.best = self._best_of(search.hosts) if search.hosts else search.best
         return parts
 
     def take(self, parts: Sequence[Part], need: Need) -> None:
@@ -185,12 +200,13 @@ class Room:
     def _free(self, instances: Iterable[QueueInstance]) -> int:
         return sum(self._slots[instance[:2]] for instance in instances)
 
-    def _search(self, hosts: list[tuple[str, list[QueueInstance]]], need: Need) -> list[Part]:
+    def _place(self, hosts: deque[_Place], need: Need) -> list[Part]:
+        """Goes round from the host that took the last task."""
         parts, missing = [], need.slots
-        for at in range(len(hosts) - 1, -1, -1):
-            host, instances = hosts[at]
+        for _turn in range(len(hosts)):
+            host, instances = hosts[0]
             if not self._free(instances) or self._hosts.get(host, {}).get("slots", 1) < 1:
-                del hosts[at]
+                hosts.popleft()
                 continue
             here = min(missing, self.slots_on(host, instances, need))
             missing -= here
@@ -200,7 +216,16 @@ class Room:
                 here -= slots
             if not missing:
                 return parts
+            hosts.rotate(-1)
         return []
+
+    def _best_of(self, hosts: Collection[_Place]) -> tuple[int, Mapping[str, float], float]:
+        left = [self._hosts.get(host, {}) for host, _instances in hosts]
+        return (
+            max(self._free(instances) for _host, instances in hosts),
+            {name: max(free.get(name, math.inf) for free in left) for name in left[0]},
+            max(self._view.memory.get(host, _UNCOUNTED).now for host, _instances in hosts),
+        )
 
 
 def need_of(job: Job, slots: int, per_host: int, memory: str, consumables: Mapping[str, Consumable]) -> Need:
@@ -224,10 +249,10 @@ def _pools_of(view: View) -> dict[str, float]:
 
 
 def _pools_allow(pools: Mapping[str, float], need: Need) -> bool:
-    return (
-        need.slots <= pools.get(_pool(need.pool), math.inf)
-        and all(each * need.slots <= pools.get(name, math.inf) * _ROUNDING for name, each in need.per_slot)
-        and all(each <= pools.get(name, math.inf) * _ROUNDING for name, each in need.per_job)
+    if need.slots > pools.get(_pool(need.pool), math.inf):
+        return False
+    return all(
+        need.amount(name) <= pools[name] * _ROUNDING for name, _ in need.per_slot + need.per_job if name in pools
     )
 
 

@@ -88,6 +88,7 @@ class View:
     other_holds: Mapping[int, int] = field(default_factory=dict)  # how many of a job's tasks have another hold
     postponed: frozenset[int] = frozenset()  # by -a
     allowances: Mapping[str, tuple[Allowance, ...]] = field(default_factory=dict)  # by user
+    may_reserve: bool = True  # a server JSV can rule out qalter -R
     # The jobs for which the qmaster, too, finds no place on an empty cluster. None where nobody could ask.
     refused: frozenset[int] | None = None
 

@@ -11,6 +11,7 @@ from . import reasons
 from .demand import Demand, Demands, run_time
 from .ledger import Ledger
 from .policy import Period
+from .scheduler import MOST_TICKETS
 from .view import COUNTER, View
 
 NEVER = (reasons.NEVER_SLOTS, reasons.NEVER_RESOURCES)
@@ -71,7 +72,8 @@ def in_order(jobs: Sequence[Waiting], period: Period, memory: str, demands: Dema
         ordered = [each for _value, each in having] + [each for value, each in keyed if value is None]
     queues = sorted({each.demand.queue for each in jobs}, key=lambda q: (not q, demands.rank(q, period.sort_queues)))
     place = {queue: at for at, queue in enumerate(queues)}
-    ordered.sort(key=lambda each: place[each.demand.queue])
+    # A person puts a job first by giving it more tickets than we ever do.
+    ordered.sort(key=lambda each: -1 if each.job.override_tickets > MOST_TICKETS else place[each.demand.queue])
     return ordered
 
 

@@ -56,6 +56,15 @@ def read_queues(engine: GridEngine, names: Collection[str]) -> list[qconf.Attrib
     return qconf.parse_objects(engine.start("qconf", "-sq", ",".join(names)).text()) if names else []
 
 
+def refused_by_jsv(engine: GridEngine, switches: Collection[str]) -> list[str]:
+    """The qalter switches that a server JSV rules out. -ot is refused only where all changes are."""
+    cell = qconf.show(engine, "-sconf") if switches else {}
+    if cell.get("jsv_url", "none").lower() == "none":
+        return []
+    allowed = qconf.pairs(cell.get("jsv_allowed_mod", ""))
+    return [switch for switch in switches if switch not in allowed and not (allowed and switch == "ot")]
+
+
 def as_text(attributes: qconf.Attributes) -> str:
     """The first attribute is the name."""
     return _one_spelling("\n".join(f"{name} {value}" for name, value in list(attributes.items())[1:]))

@@ -33,6 +33,8 @@ def parse_values(qhost: bytes, name: str) -> tuple[dict[str, HostValue], dict[st
     values, shared = {}, {}
     with reading("qhost's reply"):
         for host in parse(qhost, "qhost's reply", "qhost").iterchildren("host"):
+            # A host that is down reports no free memory, but its size is still known.
+            values[text_of(host.get("name"))] = HostValue(None, _installed(host, name))
             for resource in host.iterchildren("resourcevalue"):
                 found, kind = resource.get("name"), resource.get("dominance")
                 if host.get("name") == "global":
@@ -41,7 +43,7 @@ def parse_values(qhost: bytes, name: str) -> tuple[dict[str, HostValue], dict[st
                 elif found == name and kind in ("hf", "hl", "hL"):
                     now = number_or_none(resource.text)
                     values[text_of(host.get("name"))] = HostValue(now, now if kind == "hf" else _installed(host, name))
-    return values, shared
+    return {host: value for host, value in values.items() if value != (None, None)}, shared
 
 
 def _installed(host: Element, name: str) -> float | None:

@@ -130,6 +130,7 @@ def read_view(engine: GridEngine, policy: DispatchPolicy, ledger: Ledger, now: i
         operator_holds=jobs_in(read_holds(engine)) if any_held else frozenset(),
         other_holds=others,
         postponed=jobs_in(reader.collect(postponed)) if postponed else frozenset(),
+        may_reserve=not configuration.refused_by_jsv(engine, ["R"] if policy.helps_starving else []),
         refused=frozenset(),
     )
     return _with_selections(engine, view, policy, sorted(pending), _SELECTIONS_PER_PASS)

@@ -11,6 +11,7 @@ from ..dispatch.policy import DispatchPolicy
 from ..dispatch.problems import problems
 from ..dispatch.scheduler import Scheduler
 from ..gridengine import qconf
+from ..gridengine.configuration import refused_by_jsv
 from ..passes.dispatch_reading import read_configuration
 from ..passes.site import Site
 from ..store.dispatch_ledger import DispatchLedgerFile
@@ -23,12 +24,12 @@ def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
     for problem in problems(policy, config.items, scheduler, now):
         yield Finding(problem.id, ERROR, problem.message, problem.remedy)
     yield from _refused_by_jsv(site, policy, now)
-    if any(period.help_starving for period in policy.periods) and not scheduler.reserves:
+    if policy.helps_starving and (not scheduler.reserves or refused_by_jsv(site.engine, ["R"])):
         yield Finding(
-            "dispatch-no-backfill",
+            "dispatch_no_backfill",
             WARNING,
-            "With max_reservation 0, short jobs cannot use the room that is being kept for a starving job.",
-            "Set max_reservation to 8 or more with qconf -msconf.",
+            "Without reservations, short jobs cannot use the room that is being kept for a starving job.",
+            "Set max_reservation to 8 or more with qconf -msconf and, with a server JSV, add R to jsv_allowed_mod.",
         )
     if policy.windows_after(now):
         yield _jobs_without_h_rt(scheduler)
@@ -38,24 +39,19 @@ def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
     unmatched = [pattern for pattern in policy.priority_queues if not any(matches(q, [pattern]) for q in queues)]
     if unmatched:
         message = f"The dispatch policy's priority_queues has {some(unmatched)}, which matches no queue."
-        yield Finding("dispatch-priority-queue", WARNING, message, "See qconf -sql.")
+        yield Finding("dispatch_priority_queue", WARNING, message, "See qconf -sql.")
 
 
 def _refused_by_jsv(site: Site, policy: DispatchPolicy, now: int) -> Iterator[Finding]:
-    cell = qconf.show(site.engine, "-sconf")
-    if cell.get("jsv_url", "none").lower() == "none":
-        return
     used = {
         "ot": any(period.needs_tickets for period in policy.periods),
-        "R": any(period.help_starving for period in policy.periods),
         "h": any(period.strict_fifo for period in policy.periods) or policy.unsatisfiable == "hold",
         "ac": policy.job_notes and policy.steers(now),
     }
-    allowed = qconf.pairs(cell.get("jsv_allowed_mod", ""))
-    missing = [switch for switch, needed in used.items() if needed and switch not in allowed]
+    missing = refused_by_jsv(site.engine, [switch for switch, needed in used.items() if needed])
     if missing:
         yield Finding(
-            "dispatch-jsv",
+            "dispatch_jsv",
             ERROR,
             f"The cell has a server JSV, and jsv_allowed_mod does not let qalter use -{', -'.join(missing)}.",
             f"Add {','.join(missing)} to jsv_allowed_mod with qconf -mconf.",
@@ -68,7 +64,7 @@ def _jobs_without_h_rt(scheduler: Scheduler) -> Finding:
     else:
         message = "A job with no h_rt is taken to last default_duration. If it runs longer, it can cross into a window."
     remedy = "Give every job an h_rt, for instance through common/sge_request."
-    return Finding("dispatch-no-h-rt", WARNING, message, remedy)
+    return Finding("dispatch_no_h_rt", WARNING, message, remedy)
 
 
 def _project_tickets(site: Site) -> Iterator[Finding]:
@@ -76,7 +72,7 @@ def _project_tickets(site: Site) -> Iterator[Finding]:
     favoured = [name for name, project in projects.items() if amount_or_none(project.get("oticket"))]
     if favoured:
         yield Finding(
-            "dispatch-project-tickets",
+            "dispatch_project_tickets",
             WARNING,
             f"The project {some(favoured)} has override tickets. They add to ours, and can change the order.",
             "Set oticket to 0 with qconf -mprj.",
