@@ -101,7 +101,7 @@ def in_process():
     ours, theirs = medians(21, one_pass, bare("qstat", "-u", "*"))
     yield Figure("A resident pass with nothing to do", ours, "s", "`qstat -u '*'`", theirs, "no slower", ours <= theirs)
     [afresh] = medians(5, lambda: (site.watcher.forget(), one_pass()))
-    yield Figure("The same pass when it reads every busy host again, once a minute", afresh, "s", "the same", theirs)
+    yield Figure("The same pass with nothing remembered, as after a restart", afresh, "s", "the same", theirs)
 
 
 def interfaces(cluster, product):

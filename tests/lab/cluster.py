@@ -139,7 +139,14 @@ class Cluster:
 
     def stop_qmaster(self):
         self.run("qconf", "-km")
-        wait_for(lambda: not self.run("pgrep", "-x", "sge_qmaster", check=False), 60, "the qmaster to end")
+        try:
+            wait_for(lambda: not self._qmaster_pids(), 20)
+        except TimeoutError:  # on a loaded machine its shutdown sometimes hangs
+            self.run("kill", "-KILL", *self._qmaster_pids(), check=False)
+            wait_for(lambda: not self._qmaster_pids(), what="the qmaster to end")
+
+    def _qmaster_pids(self):
+        return self.run("pgrep", "-x", "sge_qmaster", check=False).split()
 
     def set_link(self, host, state):
         """Cut a node off (`down`) or bring it back (`up`)."""

@@ -24,7 +24,7 @@ def row(job, state="r", slots=1, name="work", user="guest1", time="2027-01-02T03
 
 def instance(name, used=0, rows="", total=32, more=""):
     counts = f"      <slots_used>{used}</slots_used>\n      <slots_total>{total}</slots_total>\n"
-    return f"    <Queue-List>\n      <name>{name}</name>\n      <qtype>BIP</qtype>\n{counts}{more}{rows}    </Queue-List>\n"
+    return f"    <Queue-List>\n      <name>{name}</name>\n{counts}{more}{rows}    </Queue-List>\n"
 
 
 def document(running="", pending=""):

@@ -78,7 +78,7 @@ def test_odd_job_in_the_details_does_not_hide_the_others():
     def element(number, more):
         return f"<element><JB_job_number>{number}</JB_job_number>{more}<JB_notify>true</JB_notify></element>"
 
-    odd = "<JB_env_list><VA_value>\x01</VA_value></JB_env_list><JB_jid_request_list><job ids><a>1</a></job ids></JB_jid_request_list>"
+    odd = "<JB_env_list><VA_value>\x01</VA_value></JB_env_list><JB_list><job ids><a>1</a></job ids></JB_list>"
     jobs = (
         element(1, f"{odd}<JB_type>0</JB_type>")
         + element(2, "<JB_type>?</JB_type>")

@@ -171,8 +171,9 @@ class _Loop:
             work.health.report("reload", [f"Keeping the old policy: {error}"])
         else:
             work.health.report("reload", [])
+            if (config.schedlog, bool(config.preempt)) != (work.config.schedlog, bool(work.config.preempt)):
+                self.stop_listening()
             work.adopt(config)
-            self.stop_listening()
             self._due = 0
             log.info("Reloaded %s.", self._path)
         work.health.status["reloads"] += 1

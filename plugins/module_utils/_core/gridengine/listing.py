@@ -111,7 +111,7 @@ class _Parser:
         status = element.get("state")
         if status == "zombie":
             return
-        row = {child.tag: child.text for child in element}
+        row = {child.tag: child.text for child in reversed(element)}  # under -t, a sub-task's own state may follow
         job, name, user = int(row["JB_job_number"]), self._text(row["JB_name"]), self._text(row["JB_owner"])
         if job not in self._listing.jobs and ("full_job_name" in row or "JB_project" in row or "JB_priority" in row):
             self._listing.jobs[job] = _job(job, name, row, element)
@@ -154,8 +154,9 @@ class _Parser:
         """Under -g t, the MASTER row takes no slot if the job's PE has job_is_first_task FALSE."""
         tasks = self._listing.tasks
         unsure: dict[str, list[Key]] = {}
-        for key, master in self._masters.items():
-            if sum(row[:2] == master[:2] for row in self._rows.get(key, ())) < 2:
+        for key, rows in self._rows.items():
+            master = self._masters.get(key)
+            if not master or sum(row[:2] == master[:2] for row in rows) < 2:
                 continue
             if key not in self._granted:
                 unsure.setdefault(master.instance, []).append(key)

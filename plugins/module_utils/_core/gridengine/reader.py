@@ -6,13 +6,12 @@ and qhost leave open.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..cluster.model import UNKNOWN, Job, QueueInstance
 from ..cluster.names import HostNames
-from ..cluster.snapshot import Snapshot, grouped
+from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError
 from . import qconf
 from .client import Call, GridEngine, batches
@@ -77,12 +76,11 @@ def read_hosts(engine: GridEngine, census: Snapshot, hosts: Collection[str], beg
 
 def read_running(engine: GridEngine, census: Snapshot, begun: Call | None = None) -> Listing:
     """Every dispatched task, with its slots on each host."""
-    listing = _respelled(collect(begun or start_qstat(engine, "rs", "-r")), census)
+    listing = _respelled(collect(begun or _start_running(engine)), census)
     listing.instances = dict(census.instances)
-    _place_spread_tasks(engine, census, listing)
     listed = listing.slots_listed()
     unsettled = {item.host for item in census.instances.values() if listed[item[:2]] != item.used}
-    # Tasks that came or went between the two questions, or one that uses two queues of its host.
+    # Tasks that came or went between the two questions.
     for hosts in batches(sorted(unsettled), _NAMES_PER_CALL):
         _replace_hosts(listing, read_hosts(engine, census, hosts), set(hosts))
     return listing
@@ -90,7 +88,7 @@ def read_running(engine: GridEngine, census: Snapshot, begun: Call | None = None
 
 def read_cluster(engine: GridEngine, now: int, describe: bool = False, hostgroups: bool = False) -> Snapshot:
     """The whole cluster. `describe` adds all else that the planners need, which costs a `qstat -j` of every job."""
-    running = start_qstat(engine, "rs", "-r")
+    running = _start_running(engine)
     waiting = start_qstat(engine, "p", "-r")
     census = collect_census(start_census(engine, consumables=describe), now)
     pending = collect(waiting)
@@ -116,45 +114,9 @@ def describe_listing(engine: GridEngine, listing: Listing, instances: Collection
     listing.instances.update(settings.apply())
 
 
-def _place_spread_tasks(engine: GridEngine, census: Snapshot, listing: Listing) -> None:
-    """The plain list puts all of a parallel task on its master queue. Find where it really is."""
-    parallel = [task for task in listing.tasks.values() if task.slots > 1]
-    if not parallel:
-        return
-    environments = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl"))
-    one_host = {name for name, pe in environments.items() if pe.get("allocation_rule") == "$pe_slots"}
-    # An array can be granted a different PE for each task; that shows as an unsettled host.
-    spread = [task for task in parallel if listing.jobs.get(task.job, Job(0)).pe not in one_host]
-    if not spread:
-        return
-    settled = listing.slots_listed()
-    for queue, host, slots in (part for task in spread for part in task.parts):
-        settled[queue, host] -= slots
-    open_instances = [item for item in census.instances.values() if item.used > settled[item[:2]]]
-    for where in (_queue_filters(census, open_instances), [()]):
-        users = sorted({task.user for task in spread})
-        calls = [start_qstat(engine, "rs", "-f", *queues, users=users) for queues in where]
-        found = grouped(
-            (task for call in calls for task in _respelled(collect(call), census).tasks.values()), lambda t: t.run
-        )
-        for task in spread:
-            parts = tuple(sorted(part for seen in found.get(task.run, ()) for part in seen.parts))
-            listing.tasks[task[:2]] = task._replace(parts=parts)
-        spread = [task for task in spread if not listing.tasks[task[:2]].placed]
-        if not spread:
-            return
-    for task in spread:
-        if not listing.tasks[task[:2]].parts:  # it has ended
-            del listing.tasks[task[:2]]
-
-
-def _queue_filters(census: Snapshot, instances: list[QueueInstance]) -> list[tuple[str, ...]]:
-    """`-q` options that cover `instances`, in calls that can run side by side."""
-    sizes = Counter(item.queue for item in census.instances.values())
-    names: list[str] = []
-    for queue, wanted in grouped(instances, lambda item: item.queue).items():
-        names += [queue] if 2 * len(wanted) > sizes[queue] else [item.name for item in wanted]
-    return [("-q", ",".join(batch)) for batch in batches(names, _NAMES_PER_CALL)]
+def _start_running(engine: GridEngine) -> Call:
+    # -t gives a row for each slot as -g t does, but without its walk over every queue instance.
+    return start_qstat(engine, "rs", "-t", "-r")
 
 
 def _replace_hosts(listing: Listing, fresh: Listing, hosts: set[str]) -> None:

@@ -17,7 +17,8 @@ from .client import Call, GridEngine
 from .listing import Listing
 
 MAX_AGE = 60
-_FEW_HOSTS = 150  # for more, reading the whole cluster is cheaper than `qstat -f -q`
+_RENEWED_AT_ONCE = 10
+_FEW_HOSTS = 80  # for more, reading the whole cluster is cheaper than `qstat -f -q`
 
 
 class Question(NamedTuple):
@@ -59,6 +60,9 @@ class Watcher:
         focus = {host for host in question.focus(census) | urgent if census.instances_on(host)}
         self.forget(urgent | (self._seen.keys() - focus))
         self._forget_changed(census, suspended)
+        if not urgent:  # a few at a time, so that no pass keeps a dispatch waiting for long
+            old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
+            self.forget(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])
         self.remembered = set(self._seen)
         stale = focus - self.remembered
         if stale:
@@ -96,8 +100,7 @@ class Watcher:
             states = {task[:3]: task.state for task in reader.collect(suspended).tasks.values()}
         for host, seen in list(self._seen.items()):
             same = (
-                0 <= census.time - seen.time < MAX_AGE
-                and sorted(map(_usage, seen.instances)) == sorted(map(_usage, census.instances_on(host)))
+                sorted(map(_usage, seen.instances)) == sorted(map(_usage, census.instances_on(host)))
                 and all("t" not in task.state and seen.jobs[task.job].kind != UNKNOWN for task in seen.tasks)
                 and (states is None or all(_suspension(task) == states.get(task[:3]) for task in seen.tasks))
             )

@@ -81,6 +81,7 @@ def _read_and_plan(
         errors, warnings = mismatches(policy, qconf.names(site.engine, "-sql"), snapshot.hostgroups)
     if errors and not actor.unattended:
         raise PolicyError(" ".join(errors))
+    unread = site.watcher.remembered
     while True:
         if policy and policy.requeue_for_pending_owners:
             snapshot = _with_openings(site, snapshot, policy, errors)
@@ -89,10 +90,11 @@ def _read_and_plan(
         dropped = ledger.suspensions.keys() - outcome.plan.ledger.suspensions.keys()
         touched = {host for action in outcome.plan.actions for host in action.hosts}
         touched |= {host for run in dropped for host in ledger.suspensions[run].hosts}
-        if not touched & site.watcher.remembered:
+        if not touched & unread:
             return outcome
-        site.watcher.forget()
+        site.watcher.forget(touched & unread)
         snapshot = site.watcher.read(question, site.now())
+        unread = unread & site.watcher.remembered
 
 
 def _with_openings(site: Site, snapshot: Snapshot, policy: PreemptPolicy, errors: list[str]) -> Snapshot:

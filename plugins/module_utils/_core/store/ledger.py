@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,9 @@ class LedgerFile:
 
     def load(self) -> Ledger:
         data = self._folder.read(NAME)
-        path = self._folder.path / NAME
-        self._stored = Ledger() if data is None else decode(data, "ledger", VERSION, self._restore, path, _REMEDY)
+        cell, self._stored = ("", Ledger()) if data is None else _decoded(data, self._folder.path / NAME)
+        if self._cell and (self._stored.suspensions or self._stored.shields):
+            check_same_cell(self._folder, cell, self._cell)
         undone = self._markers()
         if not undone:
             return self._stored
@@ -72,18 +74,21 @@ class LedgerFile:
             "notes": dict(ledger.notes),
         }
 
-    def _restore(self, content: dict[str, Any]) -> Ledger:
-        ledger = Ledger(
-            suspensions={_take_run(entry): restore(Suspension, entry) for entry in content["suspensions"]},
-            tallies={_take_run(entry): restore(Tally, entry) for entry in content["tallies"]},
-            shields=frozenset(map(text, content["shields"])),
-            claims=tuple(restore(Claim, claim) for claim in content["claims"]),
-            overloads={text(host): restore(Overload, past) for host, past in content["overloads"].items()},
-            notes={int(job): text(note) for job, note in content["notes"].items()},
-        )
-        if self._cell and (ledger.suspensions or ledger.shields):
-            check_same_cell(self._folder, text(content["cell"]), self._cell)
-        return ledger
+
+@lru_cache(maxsize=1)  # the controller reads the same bytes on pass after pass
+def _decoded(data: bytes, path: Path) -> tuple[str, Ledger]:
+    return decode(data, "ledger", VERSION, _restore, path, _REMEDY)
+
+
+def _restore(content: dict[str, Any]) -> tuple[str, Ledger]:
+    return text(content["cell"]), Ledger(
+        suspensions={_take_run(entry): restore(Suspension, entry) for entry in content["suspensions"]},
+        tallies={_take_run(entry): restore(Tally, entry) for entry in content["tallies"]},
+        shields=frozenset(map(text, content["shields"])),
+        claims=tuple(restore(Claim, claim) for claim in content["claims"]),
+        overloads={text(host): restore(Overload, past) for host, past in content["overloads"].items()},
+        notes={int(job): text(note) for job, note in content["notes"].items()},
+    )
 
 
 def check_same_cell(folder: StateFolder, recorded: str, cell: Path) -> None:
