@@ -55,6 +55,7 @@ wake_up:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._core.dispatch.policy import DispatchPolicy
 from ..module_utils._core.options import build
 from ..module_utils._core.preempt.policy import PreemptPolicy
 from ..module_utils._core.preflight.inspection import inspect
@@ -65,7 +66,8 @@ from ..module_utils._glue import Result, run_module, site_of
 def check_cell(module: AnsibleModule) -> Result:
     given = module.params
     preempt = None if given["preempt"] is None else build(PreemptPolicy, given["preempt"], "preempt")
-    return {"changed": False, **inspect(site_of(module), preempt, given["dispatch"], given["user"])}
+    dispatch = None if given["dispatch"] is None else build(DispatchPolicy, given["dispatch"], "dispatch")
+    return {"changed": False, **inspect(site_of(module), preempt, dispatch, given["user"])}
 
 
 def main() -> None:

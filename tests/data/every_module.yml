@@ -21,6 +21,12 @@
       gridwarden.sge.sge_preflight_info:
         preempt:
           priority_queues: [owner.q]
+    - name: Order the pending jobs
+      gridwarden.sge.sge_dispatch:
+        prime: {job_order: no_sort}
+        time_zone: Europe/Berlin
+        configure_scheduler: true
+      check_mode: true
     - name: Release
       gridwarden.sge.sge_preempt:
         state: released

@@ -18,7 +18,7 @@ NO_POLLING = {"poll_interval": 3600}
 
 def journal(cluster):
     lines = (cluster.common / "gridwarden/journal.jsonl").read_text().splitlines()
-    return [(line["action"], line["job"], line["outcome"]) for line in map(json.loads, lines)]
+    return [(line["action"], line.get("job"), line["outcome"]) for line in map(json.loads, lines)]
 
 
 def after_more_passes(running, count=2):
@@ -190,6 +190,32 @@ def test_backs_off_while_the_qmaster_is_away(cluster, jobs, controller, tmp_path
     assert seen["gridwarden_reaction_seconds"] > 0
     assert seen["gridwarden_pass_duration_seconds"] > 0
     assert seen["gridwarden_last_good_pass_timestamp_seconds"] > time.time() - 60
+
+
+def test_dispatch_section_is_shadowed_enforced_released_and_undone_when_it_leaves(cluster, product, controller, config):
+    def quota_sets():
+        return cluster.run("qconf", "-srqsl", check=False)
+
+    limited = {"dispatch": {"limits": {"per_user": 2}}, "dispatch_interval": 0.3}
+    assert product.json("plan", "-c", config(**limited))["dispatch"]["actions"]
+    running = controller(shadow=True, **limited)
+    after_more_passes(running)
+    lines = journal(cluster)
+    assert (quota_sets(), {outcome for _action, _job, outcome in lines}) == ("", {"shadow"})
+
+    def reload(**changes):
+        config(**changes)
+        running.send(signal.SIGHUP)
+
+    reload(**limited)
+    assert "gridwarden" in wait_for(quota_sets)
+    product.command("release", "-c", running.config)
+    after_more_passes(running, 3)
+    assert not quota_sets()
+    product.command("enforce", "-c", running.config)
+    assert quota_sets()
+    reload()
+    wait_for(lambda: not quota_sets())
 
 
 def test_tells_systemd(cluster, controller, tmp_path):

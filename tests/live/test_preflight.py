@@ -92,6 +92,12 @@ def test_names_that_match_nothing(findings):
     assert findings({"priority_queues": ["owner.q", "onwer.q"]}) == [("unknown_name", "error")]
 
 
+def test_dispatch_is_checked_too(cluster, findings):
+    cluster.run("qconf", "-ao", "warden")
+    found = findings(dispatch={"prime": {"job_order": "no_sort"}}, user="warden")
+    assert found == [("rights", "error"), ("dispatch_weights", "error")]
+
+
 def test_rights(cluster, findings):
     assert findings(user="warden") == [("rights", "error")]
     cluster.run("qconf", "-ao", "warden")

@@ -49,7 +49,9 @@ class Soak:
         self.script.write_text(f"#!/bin/sh\nsleep $1\ntouch {self.finished}/$JOB_ID.$SGE_TASK_ID\n")
         self.script.chmod(0o755)
         policy = {"priority_queues": ["owner.q"], "slots_per_host": 4, "shield": True, "resume_delay": 1}
-        sections = {"preempt": policy, "schedlog": {}}
+        order = {"job_order": "no_sort", "strict_fifo": True}
+        dispatch = {"prime": order, "non_prime": order, "configure_scheduler": True}
+        sections = {"preempt": policy, "dispatch": dispatch, "dispatch_interval": 1, "schedlog": {}}
         self.config = write_config(cluster.folder / "soak.yml", state_dir=self.disk, command_timeout=3, **sections)
         # For the controller and all that it starts, daylight-saving time begins 20 s from now.
         change = time.gmtime(time.time() + 20)

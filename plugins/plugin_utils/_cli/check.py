@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     config = required_config(arguments)
-    report = inspect(config.site(), config.preempt, config.policies.get("dispatch"), arguments.user)
+    report = inspect(config.site(), config.preempt, config.dispatch, arguments.user)
     if arguments.json:
         print_json(report)
     else:

@@ -7,11 +7,11 @@ from typing import Any
 
 from ...module_utils._core.cluster.units import iso
 from ...module_utils._core.options import fingerprint
-from ...module_utils._core.passes import preempt
 from ...module_utils._core.store.ledger import LedgerFile
 from ...module_utils._core.store.status import holder, read_status
 from ...module_utils._core.version import VERSION
 from .._controller.config import SECTIONS, Config
+from .._controller.sections import PASSES
 from .common import add_json, add_place, optional_config, print_json, say
 from .main import FAILED, OK
 
@@ -57,7 +57,7 @@ def _gather(config: Config) -> dict[str, Any]:
         "acting_qmaster": site.cell.acting_qmaster(),
         "acting": site.cell.is_acting_here(),
         "shadow": bool(status.get("shadow")),
-        "released": site.folder.is_released(preempt.SECTION),
+        "released": any(map(site.folder.is_released, [name for name in PASSES if config.policies[name]] or PASSES)),
         "policy": status.get("policy"),
         "configured_policy": configured,
         "good_policy": status.get("good_policy"),

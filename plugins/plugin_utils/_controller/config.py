@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from ...module_utils._core.dispatch.policy import DispatchPolicy
 from ...module_utils._core.errors import GridwardenError, PolicyError
 from ...module_utils._core.gridengine.cell import CellOptions
 from ...module_utils._core.options import build, option
@@ -32,8 +33,17 @@ class Config(StateOptions, CellOptions):
     poll_interval: float = option(
         "float", "Seconds between passes when nothing wakes the controller.", 2.0, minimum=0.1, maximum=3600
     )
+    dispatch_interval: float = option("float", "Seconds between passes of dispatch.", 10.0, minimum=0.1, maximum=3600)
     preempt: PreemptPolicy | None = option(PreemptPolicy, "The options of sge_preempt.")
+    dispatch: DispatchPolicy | None = option(
+        DispatchPolicy, "The options of sge_dispatch. Its priority_queues are by default those of preempt."
+    )
     schedlog: SchedlogOptions | None = option(SchedlogOptions, "The options of sge_schedlog; {} for the defaults.")
+
+    def __post_init__(self) -> None:
+        if self.dispatch and self.preempt and not self.dispatch.priority_queues:
+            owners = tuple(queue for tier in self.preempt.tiers for queue in tier)
+            object.__setattr__(self, "dispatch", replace(self.dispatch, priority_queues=owners))
 
     @property
     def policies(self) -> dict[str, Any]:

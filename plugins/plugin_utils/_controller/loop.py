@@ -24,10 +24,10 @@ from .service import Signals, locked_pidfile, notify, watchdog_period
 from .work import Work
 
 _FIXED_AT_START = ("sge_root", "sge_cell", "state_dir", "pidfile")
-_DISPATCH_PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may come to nothing
+_STARTING_PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may come to nothing
 _POLL_WHILE_FROZEN = 1.0
 _POLL_WHILE_IN_TRANSFER = 0.1
-_POLL_SHARE, _EVENT_SHARE = 0.1, 0.5  # of the time, the most that passes may take for each cause
+_POLL_SHARE, _DISPATCH_SHARE, _EVENT_SHARE = 0.1, 0.25, 0.5  # of the time, the most that passes may take for each cause
 _MAX_BACKOFF = 15.0
 _LOG_PAUSE = 0.002  # the scheduler writes line by line
 
@@ -54,7 +54,7 @@ class _Loop:
         self._tail: ScheduleTail | None = None
         self._expected: dict[Dispatch, float] = {}  # owners' dispatches that the qmaster has not shown yet
         self._woken_at = 0.0
-        self._due = self._rested = 0.0
+        self._due = self._rested = self._dispatch_due = 0.0
         self._failures = 0
 
     def run(self) -> None:
@@ -97,10 +97,21 @@ class _Loop:
         self._failures = self._failures + 1 if acting and work.outcome is None else 0
         self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
         self._due = time.monotonic() + self._pause(seconds)
+        if acting and not self._failures and not self._expected:
+            self._dispatch_if_due()
         if not self._expected:
             self._woken_at = 0.0
             work.health.status["next_pass"] = work.site.clock() + self._due - time.monotonic()
             work.health.end_pass(seconds)
+
+    def _dispatch_if_due(self) -> None:
+        started = time.monotonic()
+        if started >= self._dispatch_due:
+            self._work.dispatch()
+            seconds = time.monotonic() - started
+            self._dispatch_due = started + max(self._work.config.dispatch_interval, seconds / _DISPATCH_SHARE)
+        if self._work.config.dispatch:
+            self._due = min(self._due, self._dispatch_due)
 
     def _pause(self, last_pass: float) -> float:
         outcome, poll = self._work.outcome, self._work.config.poll_interval
@@ -150,7 +161,7 @@ class _Loop:
         self._due = min(self._due, not_before)
 
     def _strike_off_dispatches(self) -> None:
-        outcome, oldest = self._work.outcome, time.monotonic() - _DISPATCH_PATIENCE
+        outcome, oldest = self._work.outcome, time.monotonic() - _STARTING_PATIENCE
         self._expected = {
             item: heard
             for item, heard in self._expected.items()
@@ -174,7 +185,7 @@ class _Loop:
             if (config.schedlog, bool(config.preempt)) != (work.config.schedlog, bool(work.config.preempt)):
                 self.stop_listening()
             work.adopt(config)
-            self._due = 0
+            self._due = self._dispatch_due = 0
             log.info("Reloaded %s.", self._path)
         work.health.status["reloads"] += 1
         work.health.write()

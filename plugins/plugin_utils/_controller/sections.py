@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...module_utils._core.passes import preempt
+from ...module_utils._core.passes import dispatch, preempt
 from ...module_utils._core.passes.site import Actor, Site
 
-PASSES: dict[str, Callable[[Site, Any, Actor], Any]] = {"preempt": preempt.run}
+PASSES: dict[str, Callable[[Site, Any, Actor], Any]] = {"preempt": preempt.run, "dispatch": dispatch.run}
+FILE_PREVIEWS: dict[str, Callable[..., Any]] = {
+    "preempt": preempt.preview_file,
+    "dispatch": dispatch.preview_file,
+}
 
 
 def merged_result(outcomes: dict[str, Any]) -> dict[str, Any]:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ...module_utils._core.errors import BusyError, GridwardenError
-from ...module_utils._core.passes import preempt, schedlog
+from ...module_utils._core.passes import dispatch, preempt, schedlog
 from ...module_utils._core.passes.outcome import Outcome
 from ...module_utils._core.passes.site import Actor, Site
 from ...module_utils._core.store import journal
 from .config import Config
 from .health import Health, log
+from .sections import PASSES
 
 
 class Work:
@@ -50,19 +52,36 @@ class Work:
             if shadow and policy:
                 seen = preempt.run(self.site, policy, Actor.PREVIEW, dispatched_to, patient=False)
                 self._journal_shadow("preempt", [action.as_dict() for action in seen.actions])
-            self._log([action.as_dict() for action in done.actions])
+            self.health.count_actions(action.kind for action in done.actions)
+            for action in done.actions:
+                log.info("%s %s: %s", action.kind, action.target, action.reason)
             frozen = done.frozen
             self.health.status.update(
                 suspended_tasks=len(frozen),
                 suspended_slots=sum(frozen.values()),
                 overload_slots=sum(item.excess for item in seen.plan.unrelieved),
                 brake=bool(seen.plan.alarm),
-                released=self.site.folder.is_released(preempt.SECTION),
+                released=any(map(self.site.folder.is_released, filter(self.config.policies.get, PASSES))),
             )
             if done.stopped_at:
                 self.health.status["reaction_seconds"] = round(max(0, done.stopped_at - woken_at), 4)
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
+
+    def dispatch(self) -> None:
+        with self._part("dispatch"):
+            policy, shadow = self.config.dispatch, self.config.shadow
+            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor)
+            if shadow and policy:
+                seen = dispatch.run(self.site, policy, Actor.PREVIEW)
+                self._journal_shadow("dispatch", seen.as_dict()["actions"])
+            # One line for each kind: a pass can touch a thousand jobs, and the journal has them all.
+            counts = Counter(action.kind for action in done.actions)
+            self.health.count_actions(counts.elements())
+            if counts:
+                log.info("dispatch: %s", ", ".join(f"{kind} x {count}" for kind, count in counts.items()))
+            self.health.report("dispatch", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
+            self.done["dispatch"] = done
 
     def publish(self) -> None:
         with self._part("schedlog"):
@@ -79,13 +98,8 @@ class Work:
         if self.is_acting():
             self.preempt(self.site.clock())
             self.publish()
+            self.dispatch()
         self.health.end_pass(time.monotonic() - started)
-
-    def _log(self, actions: Sequence[dict[str, Any]], prefix: str = "") -> None:
-        if not prefix:
-            self.health.count_actions(action["action"] for action in actions)
-        for action in actions:
-            log.info("%s%s: %s", prefix, journal.subject(action), action["reason"])
 
     def _journal_shadow(self, section: str, actions: Sequence[dict[str, Any]]) -> None:
         """Nothing is done, so the same plan comes again on every pass. Only what is new in it is written."""
@@ -95,7 +109,8 @@ class Work:
         if new:
             with self.site.folder.locked(self.config.command_timeout):
                 journal.append(self.site.folder, self.site.clock(), [{**line, "outcome": "shadow"} for line in new])
-        self._log(new, prefix="would ")
+        for action in new:
+            log.info("would %s: %s", journal.subject(action), action["reason"])
         shadowed[section] = list(map(journal.subject, actions))
 
     @contextmanager

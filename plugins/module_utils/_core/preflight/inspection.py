@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..dispatch.policy import DispatchPolicy
 from ..gridengine import qconf
 from ..passes.site import Site
 from ..preempt.policy import PreemptPolicy
-from . import access, preempt, wake_up
+from . import access, dispatch, preempt, wake_up
 from .finding import ERROR
 
 
-def inspect(site: Site, preempt_policy: PreemptPolicy | None, dispatch_policy: Any, user: str | None) -> dict[str, Any]:
+def inspect(
+    site: Site, preempt_policy: PreemptPolicy | None, dispatch_policy: DispatchPolicy | None, user: str | None
+) -> dict[str, Any]:
     """Reads only. `user` is who will run the policies; by default the caller."""
     user = user or qconf.current_user()
     needs_qalter = bool(dispatch_policy or (preempt_policy and preempt_policy.requeue_for_pending_owners))
@@ -26,5 +29,7 @@ def inspect(site: Site, preempt_policy: PreemptPolicy | None, dispatch_policy: A
         found += access.rights(site, user, manager=bool(dispatch_policy))
         if preempt_policy:
             found += [*preempt.findings(site.engine, preempt_policy), *wake_up.findings(signal)]
+        if dispatch_policy:
+            found += dispatch.findings(site, dispatch_policy)
     found.sort(key=lambda finding: finding.severity != ERROR)
     return {"findings": [finding._asdict() for finding in found], "wake_up": signal}
