@@ -48,10 +48,9 @@ class Board:
 
     def seats(self, host: str) -> list[Seat]:
         if host not in self._seats:
-            tasks = list(filter(self.guards.is_load, self.snapshot.tasks_on(host)))
-            alike = {task.parts: task for task in tasks}  # most tasks of a host sit in one of a few ways
-            holds = {parts: (task.slots_on(host), self.layout.rank_on(task, host)) for parts, task in alike.items()}
-            self._seats[host] = [Seat(task, task.run, *holds[task.parts]) for task in tasks]
+            self._seats[host] = [
+                self._seat(task, host) for task in self.snapshot.tasks_on(host) if self.guards.is_load(task)
+            ]
         return self._seats[host]
 
     def active(self, host: str) -> list[Seat]:
@@ -111,6 +110,12 @@ class Board:
         for host in action.hosts:
             self._active.pop(host, None)
 
+    def _seat(self, task: Task, host: str) -> Seat:
+        if len(task.parts) == 1:  # nearly every task
+            queue, _host, slots = task.parts[0]
+            return Seat(task, task.run, slots, self.layout.rank(queue))
+        return Seat(task, task.run, task.slots_on(host), self.layout.rank_on(task, host))
+
     def _count_active(self, host: str) -> _Active:
         seats, load, top = [], 0, GUEST
         for seat in self.seats(host):
@@ -118,7 +123,7 @@ class Board:
             if run in self.moves:
                 active = self.moves[run].kind == RESUME and not task.suspended_by_queue
             else:
-                active = task.state == "r" or not task.suspended
+                active = not task.suspended
             if active:
                 seats.append(seat)
                 load += slots

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Collection
+from functools import lru_cache
 
 from ..cluster.model import Part, Task
 from ..cluster.names import host_matches, is_pattern, matches
@@ -25,10 +26,7 @@ class Layout:
 
     def rank(self, queue: str) -> int:
         if queue not in self._ranks:
-            tiers = self._policy.tiers
-            fallback = GUEST if matches(queue, self._policy.guest_queues or ["*"]) else BYSTANDER
-            ranks = (len(tiers) - at for at, queues in enumerate(tiers) if matches(queue, queues))
-            self._ranks[queue] = next(ranks, fallback)
+            self._ranks[queue] = _rank(queue, self._policy.tiers, self._policy.guest_queues)
         return self._ranks[queue]
 
     def rank_on(self, task: Task, host: str) -> int:
@@ -63,6 +61,12 @@ class Layout:
                 "Set slots_per_host, or save the file with qstat -f."
             )
         return capacity
+
+
+@lru_cache(maxsize=1024)
+def _rank(queue: str, tiers: tuple[tuple[str, ...], ...], guest_queues: tuple[str, ...] | None) -> int:
+    ranks = (len(tiers) - at for at, queues in enumerate(tiers) if matches(queue, queues))
+    return next(ranks, GUEST if matches(queue, guest_queues or ["*"]) else BYSTANDER)
 
 
 def unmatched(wanted: Collection[str], queues: Collection[str]) -> list[str]:
