@@ -2,9 +2,9 @@
 
 import heapq
 import json
+import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,18 +16,13 @@ from tests.lab.jobs import Jobs
 from tests.lab.product import COMMAND, PROJECT, Controller, Product, write_config
 from tests.lab.sealed import wait_for
 
-from .harness import Figure, best_of
+from .harness import Figure, best_of, peak_megabytes
 
 HOSTS, SLOTS, START = 200, 16, 1_700_000_000
 POLICIES = {
     "default": {"priority_queues": ["owner.q"], "slots_per_host": SLOTS},
     "gentle": {"priority_queues": ["owner.q"], "slots_per_host": SLOTS, "min_run_time": 300, "max_suspensions": 3},
 }
-# A child starts with its parent's peak, so a small parent stands between.
-PEAK_MEMORY = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
-)
 
 
 def workload(records: int, seed: int = 1) -> Iterator[str]:
@@ -69,12 +64,16 @@ def workload(records: int, seed: int = 1) -> Iterator[str]:
             heapq.heappush(events, (now + 1 + int(chance.expovariate(1 / 30_000)), host, queue, 0, ""))
 
 
-def replay(accounting: Path, policies: list[Path], *options: str) -> tuple[float, float, dict]:
-    """Seconds, the megabytes of the largest process, and the result."""
-    argv = [*COMMAND, "replay", accounting, *(f"--policy={path}" for path in policies), "--json", *options]
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", PEAK_MEMORY, *argv], cwd=PROJECT, capture_output=True, check=True)
-    return time.perf_counter() - started, int(done.stderr) / 1024, json.loads(done.stdout)
+def replay(accounting: Path, policies: list[Path], *options: str) -> list:
+    return [*COMMAND, "replay", accounting, *(f"--policy={path}" for path in policies), *options]
+
+
+def measured(action):
+    """What it returns, its seconds, and the processor seconds of the commands that it ran."""
+    before = os.times()
+    result = action()
+    after = os.times()
+    return result, after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
 
 
 def split_lines(accounting: Path) -> None:
@@ -94,14 +93,16 @@ def speed() -> Iterator[Figure]:
             path.write_text(json.dumps({"preempt": options}))
 
         floor = ("splitting the file's lines in Python", best_of(2, lambda: split_lines(large)))
-        seconds, memory, result = replay(large, policies)
+        memory, seconds, busy = measured(lambda: peak_megabytes(*replay(large, policies)))
         what = "replay of 1,000,000 records under two policies and both baselines"
         yield Figure(what, seconds, "s", *floor, "under 60 s", seconds < 60)
-        yield Figure("suspensions in it, under the default policy", result["results"][2]["suspensions"], "suspensions")
-        alone = replay(large, policies[:1], "--processes=1")[0]
-        yield Figure("the same under one policy, in one process", alone, "s", *floor, "under 60 s", alone < 60)
-        quarter = replay(small, policies)[1]
-        what = "memory of the largest process in that replay"
+        yield Figure("processor time of that replay, in all its processes", busy)
+        alone = replay(large, policies[:1], "--processes=1", "--json")
+        output, seconds, _busy = measured(lambda: subprocess.check_output(alone, cwd=PROJECT))
+        yield Figure("the same under one policy, in one process", seconds, "s", *floor, "under 60 s", seconds < 60)
+        yield Figure("suspensions in it", json.loads(output)["results"][2]["suspensions"], "suspensions")
+        quarter = peak_megabytes(*replay(small, policies))
+        what = "memory of the largest process, for 1,000,000 records"
         yield Figure(what, memory, "MB", "250,000 records", quarter, "under 1.25 times", memory < 1.25 * quarter)
 
 

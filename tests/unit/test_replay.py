@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plugins.module_utils._core.cluster.model import Host, QueueInstance
+from plugins.module_utils._core.cluster.model import Host, QueueInstance, Task
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.errors import PolicyError
 from plugins.module_utils._core.replay.compare import Replay, compare
@@ -201,11 +201,18 @@ class EverySecond(Planned):
         self.wake = host.now + 1 if host.present else 2**62
 
 
+def plain_snapshot(now, tasks, jobs, instances):
+    return Snapshot(now, [Task(*task) for task in tasks.values()], instances=instances, jobs=jobs)
+
+
 @settings(max_examples=300)
 @given(RUNS, OPTIONS, st.booleans())
-def test_passing_over_quiet_seconds_changes_nothing(replay, runs, options, stretch):
+def test_result_is_that_of_a_plain_pass_in_every_second(replay, runs, options, stretch):
     quick = replay(runs, stretch=stretch, **options)
-    with mock.patch("plugins.module_utils._core.replay.compare.Planned", EverySecond):
+    with (
+        mock.patch("plugins.module_utils._core.replay.compare.Planned", EverySecond),
+        mock.patch("plugins.module_utils._core.replay.planned.HostView", plain_snapshot),
+    ):
         assert replay(runs, stretch=stretch, **options) == quick
 
 

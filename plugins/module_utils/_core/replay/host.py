@@ -11,7 +11,7 @@ from ..preempt.layout import GUEST
 from ..preempt.policy import PreemptPolicy
 from ..preempt.requeueing import work_lost
 from .score import Score
-from .workload import Stay
+from .view import Stay
 
 NEVER = 2**62
 
@@ -34,7 +34,7 @@ class Gauge:
         self._uncounted = "" if terms.policy.count_login_sessions else LOGIN
 
     def count(self, stay: Stay, sign: int) -> None:
-        if stay.job.kind != self._uncounted:
+        if stay.kind != self._uncounted:
             self.free -= sign * stay.slots
             if stay.queue in self._owner_queues:
                 self.owners += sign
@@ -101,14 +101,15 @@ class HostReplay:
 
     def requeue(self, run: Run) -> None:
         self.score.requeues += 1
-        self.score.lost_slot_seconds += work_lost(self.present[run].task, self.now)
+        self.score.lost_slot_seconds += work_lost(self.present[run].running, self.now)
         self._leave(self.present[run])
 
     def _advance(self, until: int) -> None:
         rule, ends, yardstick = self._rule, self._ends, self._yardstick
         while self.now < until:
             rule.look(self)
-            then = min(until, rule.wake, ends[0][0]) if ends else min(until, rule.wake)
+            then = ends[0][0] if ends and ends[0][0] < until else until
+            then = rule.wake if rule.wake < then else then
             if yardstick.free < 0 and yardstick.owners and then < NEVER:
                 self.score.overload_host_seconds += then - self.now
                 self.score.overload_slot_seconds -= (then - self.now) * yardstick.free

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..cluster.model import Host, QueueInstance
+from ..cluster.model import QueueInstance, Run
 from ..cluster.snapshot import Snapshot
 from ..preempt import planner
 from ..preempt.guards import Guards
 from ..preempt.ledger import Ledger, without
 from ..preempt.plan import DISABLE, REQUEUE, RESUME, SUSPEND
 from .host import NEVER, Gauge, HostReplay, Rule, Terms
+from .view import HostView
 
 # These need the whole cluster, or its pending jobs, and a replay has one host at a time.
 NOT_REPLAYED = ("brake_share", "requeue_for_pending_owners", "requeue_multi_host_jobs")
@@ -31,11 +32,10 @@ class Planned(Rule):
             requeue_multi_host_jobs=False,
         )
         self._instances = {instance.name: instance for instance in instances}
-        self._hosts = {instance.host: Host(instance.host) for instance in instances}
         self._ledger = Ledger()
         # With these, any change on a host can alter what is due to its frozen tasks.
         self._intricate = len(self._policy.tiers) > 1 or self._policy.max_frozen_time or self._policy.resume_delay
-        self._deadlines: dict[object, int] = {}
+        self._deadlines: dict[Run, int] = {}
 
     def look(self, host: HostReplay) -> None:
         if self.can_act(host):
@@ -54,14 +54,9 @@ class Planned(Rule):
         return free > 0 and any(host.present[run].slots <= free for run in host.frozen)
 
     def _make_pass(self, host: HostReplay) -> None:
-        now, stays, frozen = host.now, host.present.values(), host.frozen
-        snapshot = Snapshot(
-            now,
-            tasks=[stay.task._replace(state="s") if stay.run in frozen else stay.task for stay in stays],
-            instances=self._instances,
-            hosts=self._hosts,
-            jobs={stay.job.number: stay.job for stay in stays},
-        )
+        now, present, frozen = host.now, host.present, host.frozen
+        tasks = {run: stay.frozen if run in frozen else stay.running for run, stay in present.items()}
+        snapshot = HostView(now, tasks, {run.job: stay.job for run, stay in present.items()}, self._instances)
         plan = planner.plan(snapshot, self._policy, self._ledger, now)
         ended = set()
         for action in plan.actions:
@@ -87,7 +82,7 @@ class Planned(Rule):
         policy, ledger, now = self._policy, self._ledger, host.now
         guards = Guards(snapshot, policy, ledger, now)
         self._deadlines = {
-            run: self._deadlines.get(run) or guards.frozen_until(host.present[run].task) or NEVER
+            run: self._deadlines.get(run) or guards.frozen_until(host.present[run].frozen) or NEVER
             for run in ledger.suspensions
         }
         yield from self._deadlines.values()

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..cluster.model import NOTHING, Job, Part, Run, Task
 from ..errors import GridwardenError
 from ..gridengine.accounting import Record
+from .view import Stay
 
 _OPEN_PARALLEL_JOBS = 20_000
 _BATCH = 2000
@@ -21,18 +22,6 @@ _TABLE = """
         PRIMARY KEY (host, start, job, number)
     ) WITHOUT ROWID
 """
-
-
-class Stay(NamedTuple):
-    """One run on one host. A task that spans hosts has only its part on this one."""
-
-    run: Run
-    end: int
-    queue: str
-    slots: int
-    time_limit: int | None
-    task: Task
-    job: Job
 
 
 class HostWork(NamedTuple):
@@ -66,14 +55,7 @@ def stays_on(path: Path, host: str) -> Iterator[list[Stay]]:
     with _database(path) as database:
         rows = database.execute("SELECT * FROM runs WHERE host = ? ORDER BY start, job, number", (host,))
         while batch := rows.fetchmany(_BATCH):
-            yield list(map(_stay, batch))
-
-
-def _stay(row: tuple[Any, ...]) -> Stay:
-    host, start, job, number, end, queue, user, project, kind, limit, slots, here = row
-    task = Task(job, number, start, "", user, "r", slots, (Part(queue, host, here),))
-    details = Job(job, kind, {"h_rt": str(limit)} if limit else NOTHING, project=project, described=True)
-    return Stay(Run(job, number, start), end, queue, here, limit, task, details)
+            yield list(starmap(Stay, batch))
 
 
 def _placed(records: Iterable[Record], room: Callable[[str, str], int]) -> Iterator[tuple[Any, ...]]:
