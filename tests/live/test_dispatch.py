@@ -2,14 +2,12 @@
 
 import json
 import re
-import sys
 import time
 from collections import Counter
 from datetime import datetime, timezone
 
 import pytest
 
-from plugins.module_utils._core.preflight.finding import Finding
 from tests.lab.sealed import wait_for
 
 NOW_IS_PRIME = {"prime_start": "00:00", "prime_end": "24:00"}
@@ -61,15 +59,8 @@ def utc(seconds):
 
 
 def preflight(product, options):
-    script = (
-        "import json, sys; from plugins.module_utils._core import options; "
-        "from plugins.module_utils._core.preflight.dispatch import DispatchPolicy, findings; "
-        "from plugins.module_utils._core.passes.site import CellOptions, Site; "
-        "print(json.dumps(list(findings(Site(CellOptions()), options.build(DispatchPolicy, json.loads(sys.argv[1]))))))"
-    )
-    return [
-        Finding(*fields) for fields in json.loads(product.run(sys.executable, "-c", script, json.dumps(options)).stdout)
-    ]
+    found = product.module("sge_preflight_info", dispatch=options)["findings"]
+    return {finding["id"]: finding["remedy"] for finding in found if finding["id"].startswith("dispatch_")}
 
 
 class Race:
@@ -464,17 +455,34 @@ def test_server_jsv_that_refuses_qalter_is_found_by_preflight_and_reported_by_a_
     cluster.set_scheduler(max_reservation=0)
     options = {"prime": {"job_order": "no_sort", "help_starving": True}, "dedicated": EVERYTHING["dedicated"]}
 
-    found = {finding.id: finding for finding in preflight(product, options)}
+    found = preflight(product, options)
     assert found.keys() == {
         f"dispatch_{name}" for name in ("weights", "max_reservation", "jsv", "no_backfill", "no_h_rt")
     }
-    assert "Add ot,ac to jsv_allowed_mod" in found["dispatch_jsv"].remedy
+    assert "Add ot,ac to jsv_allowed_mod" in found["dispatch_jsv"]
     assert f"Could not order job {waiting}" in dispatch(**options, fails=True)["msg"]
 
     cluster.set_global(jsv_allowed_mod="ac")
-    assert "dispatch_jsv" not in {finding.id for finding in preflight(product, options)}
+    assert "dispatch_jsv" not in preflight(product, options)
     assert kinds(dispatch(**options)) == [("order", waiting)]
     # It may not have a reservation, so a quota keeps its room.
     assert ("create", "quota_set gridwarden_starving") in kinds(dispatch(prime=options["prime"], starving_after=0))
     dispatch(state="released")
     assert not detail(cluster, waiting, "context")
+
+
+def test_controller_enforces_the_section_and_stays_released(cluster, jobs, dispatch, controller):
+    (blocker,) = jobs.guests(2)
+    first = jobs.submit("guest.q@node1", slots=3)
+    before = configuration(cluster)
+    resident = controller(dispatch={"prime": {"strict_fifo": True}, "configure_scheduler": True, **NOW_IS_PRIME})
+    wait_for(lambda: detail(cluster, first, "context"), 60, "the first pass")
+
+    small = jobs.submit("guest.q@node1")
+    wait_for(lambda: jobs.states()[small] != "qw", 60, "the next pass", every=0.5)
+    assert running(jobs) == {blocker}
+    dispatch(state="released")
+
+    jobs.wait_running(small)
+    assert resident.stop() == 0
+    assert configuration(cluster) == before

@@ -77,6 +77,7 @@ class Demands:
         self._rules = {each[:2]: self._rules_of(each) for each in self._instances}
         self._all_rules = set(self._rules.values())
         self._time_limits = sorted({rules.time_limit for rules in self._all_rules})
+        self._time_matters = min([self._longest_run, *self._time_limits]) < math.inf
         self._memory_limits = sorted({rules.memory_limit for rules in self._all_rules})
         self._admitting: dict[tuple[str, str, str], frozenset[QueueRules]] = {}
         self._reaches: dict[_Access, _Reaches] = {}
@@ -95,7 +96,7 @@ class Demands:
         admitting = self._admitting.get(who)
         if admitting is None:
             admitting = self._admitting[who] = frozenset(each for each in self._all_rules if each.admits(*who))
-        seconds = run_time(job.requests)
+        seconds = run_time(job.requests) if self._time_matters else None
         time_class = bisect_left(self._time_limits, seconds) if seconds else 0
         crosses = (seconds or self._default_duration) > self._longest_run
         untimed = tuple([request for request in job.requests.items() if request[0] not in _TIMES])
