@@ -55,7 +55,9 @@ from ..module_utils._core.views import report
 Row = dict[str, Any]
 
 _TEMPLATES = Path(__file__).resolve().parents[2] / "playbooks" / "templates"
-_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_MINUTE = 60
+_HOUR = 60 * _MINUTE
+_DAY = 24 * _HOUR
 _TICKS = (
     *(_MINUTE * n for n in (2, 5, 10, 15, 30)),
     *(_HOUR * n for n in (1, 2, 3, 6, 12)),

@@ -102,7 +102,7 @@ from ..module_utils._core.errors import PolicyError
 from ..module_utils._core.gridengine.reader import read_cluster
 from ..module_utils._core.options import pick
 from ..module_utils._core.store import snapshots
-from ..module_utils._core.views.anonymous import AnonymizeOptions, anonymize_and_report
+from ..module_utils._core.views.anonymous import AnonymizeOptions, anonymize_and_save
 from ..module_utils._glue import Result, run_module, site_of
 
 
@@ -119,13 +119,12 @@ def take_snapshot(module: AnsibleModule) -> Result:
         groups = bool(wanted.hosts or hiding.preempt)
         snapshot = read_cluster(site.engine, site.now(), describe=bool(dest), hostgroups=groups)
     shown = select(snapshot, wanted)
-    result: Result = {"changed": False}
     if hiding.anonymize:
-        shown, result = anonymize_and_report(snapshot, shown, hiding, dry_run=module.check_mode)
-    saved = bool(dest) and snapshots.save(shown, Path(dest), dry_run=module.check_mode)
+        shown, result = anonymize_and_save(snapshot, shown, hiding, dest, dry_run=module.check_mode)
+    else:
+        result = {"changed": bool(dest) and snapshots.save(shown, Path(dest), dry_run=module.check_mode)}
     return {
         **result,
-        "changed": saved or result["changed"],
         "summary": rows.summary(shown),
         **{table: rows.TABLES[table](shown) for table in module.params["include"]},
     }

@@ -1,6 +1,7 @@
 """Made-up cells of any size for the views: owners, guests, frozen tasks, overload and a few hosts that are down."""
 
 import random
+from dataclasses import replace
 
 from plugins.module_utils._core.cluster.model import Host, Job, Part, Pending, QueueInstance, Task
 from plugins.module_utils._core.cluster.snapshot import Snapshot
@@ -11,9 +12,15 @@ from plugins.module_utils._core.store.ledger import LedgerFile
 
 NOW = 1_800_000_000
 OWNER_QUEUES = ["physics.q", "chem.q"]
-GUESTS = ("amara", "bjorn", "chiara", "dmitri", "esther", "farid", "gwen", "hiroshi")
-OWNERS = {"physics.q": ("noether", "meitner"), "chem.q": ("hodgkin",)}
+GUESTS = tuple(f"guest{number}" for number in range(1, 9))
+OWNERS = {"physics.q": ("phys1", "phys2"), "chem.q": ("chem1",)}
 NAMES = ("blastp", "mdrun", "montecarlo", "finetune", "relax_slab", "bootstrap")
+# Each as it is written, and as it must be shown.
+ODD_NAMES = {
+    **{name: name for name in ("<script>alert(1)</script>", "{{7*7}}", "{%raw%}", "[bold red]x[/]", ":smile:")},
+    '"><img src=x onerror=alert(1)>': '"><img src=x onerror=alert(1)>',
+    "\x1b[2J\x1b]0;title\x07\x9b31m\u202e": "?[2J?]0;title??31m?",
+}
 
 
 def generated_cell(hosts, slots=16, seed=1, guests=GUESTS, sizes=(1, 1, 2, 4, 8), trouble=0.12):
@@ -53,6 +60,16 @@ def generated_cell(hosts, slots=16, seed=1, guests=GUESTS, sizes=(1, 1, 2, 4, 8)
     return Snapshot(NOW, tasks, pending, instances, machines, jobs, {"@everything": frozenset(machines)})
 
 
+def with_odd_names(snapshot):
+    """For jobs and users alike."""
+    odd = list(ODD_NAMES)
+
+    def renamed(rows):
+        return [row._replace(name=odd[at % len(odd)], user=odd[(at + 1) % len(odd)]) for at, row in enumerate(rows)]
+
+    return replace(snapshot, tasks=renamed(snapshot.tasks), pending=renamed(snapshot.pending))
+
+
 def save_cell(snapshot, folder, seed=1):
     """The snapshot, with a ledger, a week's journal and a schedule log. Returns the playbook's variables."""
     chance, state = random.Random(seed), StateFolder(folder / "state")
@@ -79,6 +96,7 @@ def save_cell(snapshot, folder, seed=1):
         f"{row.job}:1:RESERVING:{NOW + 2400 * (at + 1)}:{lasts}:Q:{chance.choice(places)}:slots:{row.slots}.000000\n"
         for at, (row, lasts) in enumerate(zip(snapshot.pending, (3600, 14400, 1800, 2**32 - 1 - NOW)))
     ]
+    bookings.append(f"0:0:RUNNING:{NOW + 14400}:3600:Q:{places[0]}:slots:4.000000\n")  # an advance reservation
     (folder / "schedule").write_text(f"::::::::\n{''.join(bookings)}::::::::\n")
     return {
         "gridwarden_src": str(folder / "cluster.json"),

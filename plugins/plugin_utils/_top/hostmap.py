@@ -60,10 +60,11 @@ class HostMap:
         note = _note(line)
         return [
             (set_cell_size(self._names[line.name], self._name_width) + " ", "bold" if line.in_trouble else ""),
-            *bar,
-            (" " * (self._bar_width - sum(len(text) for text, _style in bar) + 1), ""),
+            (" " * (self._note_width - len(note)), ""),
             (note, marks.CONDITIONS[line.condition][1] if alarming else marks.FAINT),
-            (" " * (self._note_width - len(note) + _GAP), ""),
+            (" ", ""),
+            *bar,
+            (" " * (self._bar_width - sum(len(text) for text, _style in bar) + _GAP), ""),
         ]
 
     def _sample(self, runs: list[tuple[Mark, int]], first: int, slots: int) -> list[Mark]:

@@ -48,7 +48,7 @@ def of_block(block: Block, frame: Frame, colouring: str) -> Mark:
         letter, style = lettered(frame.letters[colouring].get(getattr(block, colouring)))
     if block.state == FROZEN:
         return _NO_LETTER_FROZEN if letter == _NO_LETTER else letter.lower(), COLD
-    return letter, f"{style} reverse" if frame.roles and block.role == OWNER_ROLE else style
+    return letter, _solid(style) if frame.roles and block.role == OWNER_ROLE else style
 
 
 def slot_key(frame: Frame, colouring: str, coloured: bool) -> list[Text]:
@@ -57,10 +57,11 @@ def slot_key(frame: Frame, colouring: str, coloured: bool) -> list[Text]:
     entries: list[tuple[Mark, str]] = []
     if colouring == "role":
         roles = [role for role in _ROLE_LETTERS if role in frame.roles.values()]
-        entries += [((_ROLE_LETTERS[r], _ROLE_COLOURS[r] + " reverse" * (r == OWNER_ROLE)), r) for r in roles]
+        styles = {**_ROLE_COLOURS, OWNER_ROLE: _solid(_ROLE_COLOURS[OWNER_ROLE])}
+        entries += [((_ROLE_LETTERS[role], styles[role]), role) for role in roles]
     else:
         entries.append((lettered("A"), "running"))
-        entries += [(("A", f"{_PALETTE[0]} reverse"), "owner")] * (coloured and bool(frame.roles))
+        entries += [(("A", _solid(_PALETTE[0])), "owner")] * (coloured and bool(frame.roles))
     letter = "G" if colouring == "role" else "A"
     entries += [((letter.lower(), COLD), "frozen"), ((f"]{letter}", OVER), "overload"), (FREE, "free")]
     if colouring != "role" and len(frame.letters[colouring]) == len(ascii_uppercase):
@@ -68,3 +69,7 @@ def slot_key(frame: Frame, colouring: str, coloured: bool) -> list[Text]:
     entries += [(_LOGIN, "login")] * any(block.state == LOGIN for block in blocks)
     entries += [(_UNSELECTED, "filtered out")] * any(not block.selected for block in blocks)
     return [Text.assemble(mark, f" {meaning}") for mark, meaning in entries]
+
+
+def _solid(colour: str) -> str:
+    return f"color(16) on {colour or _ROLE_COLOURS['other']}"

@@ -18,6 +18,7 @@ from .source import Frame
 
 UNLIMITED = sys.maxsize
 _NARROWEST, _LOWEST_TABLE, _LOWEST_MAP = 30, 3, 4
+_BOTH_TABLES = 2 * _LOWEST_TABLE + 1
 _GAP = 4
 
 
@@ -34,10 +35,12 @@ class View:
 def draw(frame: Frame, view: View, width: int, height: int = UNLIMITED) -> list[Text]:
     width = max(width, _NARROWEST)
     head = [*_heading(frame, width), Text()]
-    room = height - len(head) - 1
-    wanted = _body(frame, view, width, room) if height != UNLIMITED else []
-    above = _tables(frame, view, width, max(room * 2 // 5, room - len(wanted)))
-    lines = [*head, *above, Text(), *_body(frame, view, width, room - len(above))][:height]
+    room = height - len(head)
+    # The map comes first where room is short. Otherwise the tables get two fifths, and whatever the map leaves.
+    least, most = (len(_body(frame, view, width, lines)) if height != UNLIMITED else 0 for lines in (0, room))
+    share = min(room - least, max(room * 2 // 5, room - most, _BOTH_TABLES + 1)) - 1
+    above = [*_tables(frame, view, width, share), Text()] if share >= _LOWEST_TABLE else []
+    lines = [*head, *above, *_body(frame, view, width, room - len(above))][:height]
     for line in lines:
         line.truncate(width)
         line.rstrip()
@@ -69,11 +72,13 @@ def _heading(frame: Frame, width: int) -> list[Text]:
 
 def _tables(frame: Frame, view: View, width: int, height: int) -> list[Text]:
     queues, users = tables.queues(frame, view.colouring), tables.users(frame, view.colouring, view.user_order)
-    left, right = (table.lines(width, max(height, _LOWEST_TABLE)) for table in (queues, users))
+    left, right = (table.lines(width, height) for table in (queues, users))
     indent = left[0].cell_len + _GAP
     if indent + right[0].cell_len <= width:
         pairs = zip_longest(left, right, fillvalue=Text())
         return [Text.assemble(queue, " " * (indent - queue.cell_len), user) for queue, user in pairs]
+    if height < _BOTH_TABLES:
+        return right if view.colouring == "user" else left
     first = queues.lines(width, max(_LOWEST_TABLE, height // 2, height - 1 - users.height))
     return [*first, Text(), *users.lines(width, max(_LOWEST_TABLE, height - 1 - len(first)))]
 
@@ -81,7 +86,7 @@ def _tables(frame: Frame, view: View, width: int, height: int) -> list[Text]:
 def _body(frame: Frame, view: View, width: int, height: int) -> list[Text]:
     height = max(height, _LOWEST_MAP)
     if view.jobs:
-        return tables.jobs(frame).lines(width, height)
+        return tables.jobs(frame, height).lines(width, height)
     if not frame.hosts:
         return [Text("No host matches." if frame.filtered else "There are no hosts.")]
     chart = HostMap(frame, view.colouring, width)

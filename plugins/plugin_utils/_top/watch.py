@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from rich.console import Console
+from rich.control import Control
 from rich.segment import Segment, Segments
 from rich.text import Text
 
@@ -59,6 +60,7 @@ def watch(console: Console, source: Source, view: View, seconds: float) -> None:
                 status = Text(f"OLD PICTURE: {trouble}", marks.OVER) if trouble else Text(_KEYS, marks.FAINT)
                 status.truncate(console.width)
                 lines = draw(frame, view, console.width, console.height - 1)
+                console.control(Control.home())
                 screen.update(_rendered(console, [*lines, *[Text()] * (console.height - 1 - len(lines)), status]))
             if select.select(keyboard, [], [], max(0, min(_RESIZE_CHECK, due - time.monotonic())))[0]:
                 key = os.read(keyboard[0], 1).decode("latin-1")

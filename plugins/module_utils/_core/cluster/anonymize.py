@@ -1,4 +1,4 @@
-"""A snapshot with aliases for all names, on which the planners decide as on the original.
+"""A snapshot with aliases for all names, on which preemption decides as on the original.
 
 Each record is built anew from the fields that are listed here, so a field that is added to the model stays out.
 An alias is a kind and a serial number: nothing is computed from the name, so no guess at it can be checked.

@@ -14,6 +14,7 @@ from ..options import declared, option
 from ..preempt.layout import GUEST, Layout
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
+from ..store import snapshots
 from ..store.files import explained, replace_file
 from ..store.folder import encode
 from .slotmap import check_names
@@ -40,10 +41,13 @@ class AnonymizeOptions:
             raise PolicyError("preempt and alias_file serve only an anonymised snapshot. Set anonymize: true.")
 
 
-def anonymize_and_report(
-    cluster: Snapshot, shown: Snapshot, options: AnonymizeOptions, dry_run: bool
+def anonymize_and_save(
+    cluster: Snapshot, shown: Snapshot, options: AnonymizeOptions, dest: str | None, dry_run: bool
 ) -> tuple[Snapshot, dict[str, Any]]:
     """`shown`, a selection from `cluster`, in aliases; and what sge_snapshot returns beside it."""
+    key = Path(options.alias_file) if options.alias_file else None
+    if key and (not key.parent.is_dir() or (key.exists() and not key.is_file())):
+        raise PolicyError(f"Cannot write {key}: alias_file must be a regular file in a folder that exists.")
     names = Anonymizer(cluster)
     result: dict[str, Any] = {}
     if options.preempt:
@@ -52,8 +56,8 @@ def anonymize_and_report(
         result["preempt"] = as_options(policy)
     else:
         shown = names.snapshot(shown)
-    changed = _save_key(names.aliases, Path(options.alias_file), dry_run) if options.alias_file else False
-    return shown, {**result, "changed": changed}
+    changes = [dest and snapshots.save(shown, Path(dest), dry_run), key and _save_key(names.aliases, key, dry_run)]
+    return shown, {**result, "changed": any(changes)}
 
 
 def anonymous_cluster(names: Anonymizer, snapshot: Snapshot, policy: PreemptPolicy) -> tuple[Snapshot, PreemptPolicy]:
@@ -131,9 +135,7 @@ def _save_key(aliases: Aliases, path: Path, dry_run: bool) -> bool:
     """Returns whether the file differs."""
     key = {alias: name for given in aliases.given.values() for name, alias in given.items()}
     data = encode("aliases", _KEY_VERSION, {"names": key})
-    with explained("write", path):
-        if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-            raise PolicyError(f"Cannot write {path}: alias_file must be a regular file in a folder that exists.")
+    with explained("read", path):
         changed = not path.exists() or path.read_bytes() != data
     if changed and not dry_run:
         replace_file(path, [data], 0o600)

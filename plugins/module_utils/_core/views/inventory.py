@@ -20,7 +20,7 @@ def host_facts(snapshot: Snapshot) -> dict[str, dict[str, Any]]:
         row["unreachable"] |= not instances and row["load"] is None
         row["reserved_slots"] = sum(item.reserved for item in instances)
         spare = (row["capacity"] or 0) - row["running_slots"]
-        row["free_slots"] = 0 if row["unreachable"] else max(0, spare)
+        row["free_slots"] = 0 if row["unreachable"] else max(0, spare - row["reserved_slots"])
         row["queue_states"] = {item.queue: item.state for item in instances}
         row["hostgroups"] = sorted(group for group, members in snapshot.hostgroups.items() if name in members)
         row["states"] = _states(row, instances, spare)
