@@ -2,9 +2,14 @@
 - name: Suspend and resume guests
   gridwarden.sge.sge_preempt:
   module_defaults:
-    gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'none') | items2dict }}"
+    # Before 2.19, Ansible turns a templated null into empty text.
+    gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}"
   vars:
-    __gridwarden_options: "{{ __gridwarden_named | combine(gridwarden_preempt | default({}), __gridwarden_source) }}"
+    __gridwarden_options: "{{ __gridwarden_named | combine(__gridwarden_layers | select | list, __gridwarden_source) }}"
+    __gridwarden_layers:
+      - "{{ gridwarden_preempt | default({}) }}"
+      - "{{ gridwarden_group_preempt | default({}) }}"
+      - "{{ gridwarden_host_preempt | default({}) }}"
     __gridwarden_named:
       sge_root: "{{ gridwarden_sge_root | default(none) }}"
       sge_cell: "{{ gridwarden_sge_cell | default(none) }}"

@@ -51,10 +51,10 @@ def test_installed_collection_runs_preview(source, tmp_path, origin):
     assert "+job 2 (guest2, align), 1 slot: suspended" in shown.stdout
 
 
-@pytest.mark.parametrize("versions", ["Python 3.9 on the managed host", "the newest ansible-core"])
+@pytest.mark.parametrize("versions", ["oldest", "oldest-ansible", "newest"])
 def test_playbooks_and_modules_on_a_real_cell(jobs, product, tmp_path, versions):
-    python = other_environment("oldest" if "3.9" in versions else "newest") / "python"
-    tools = TOOLS if "3.9" in versions else python.parent
+    python = other_environment(versions) / "python"
+    tools = TOOLS if versions == "oldest" else python.parent  # Python 3.9 is for the managed host only
     [guest] = jobs.guests(4, options=("-N", "{{7+7}}"))
     jobs.owner()
 
