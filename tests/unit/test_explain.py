@@ -11,6 +11,7 @@ from plugins.module_utils._core.cluster.units import iso, timestamp
 from plugins.module_utils._core.explain.answer import MAX_FINDINGS, answer
 from plugins.module_utils._core.explain.case import Case
 from plugins.module_utils._core.explain.history import JobId
+from plugins.module_utils._core.gridengine.waiting import Waiting
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
 from plugins.module_utils._core.preempt.planner import plan
 from plugins.module_utils._core.store import snapshots
@@ -174,6 +175,12 @@ def test_pending_owner_learns_which_guest_holds_its_slots_and_the_option():
     assert "With requeue_for_pending_owners enforced, a pass would requeue 1" in found["text"]
     assert found["dispatch_note"] == "over its limit"
     assert "next pass will requeue 1" in finding(2, snapshot, rules=policy(requeue_for_pending_owners=True))["text"]
+
+
+def test_reason_given_for_each_of_many_hosts_does_not_bury_the_others():
+    said = [*(f'queue instance "guest.q@n{n}" dropped because it is full' for n in range(500)), "job limit reached"]
+    found = finding(2, snapshot_of([], pending=[waiting(2)]), live=True, waiting=Waiting([], [], [], said))
+    assert found["why"] == [f"Grid Engine: {said[0]} (and 499 more like it)", "Grid Engine: job limit reached"]
 
 
 def test_array_shows_its_frozen_tasks_first_and_any_task_when_asked():

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 from ..cluster.model import Pending
 from ..cluster.names import request_allows
-from ..cluster.snapshot import Snapshot
+from ..cluster.snapshot import Snapshot, grouped
 from ..dispatch.plan import NOTE_VARIABLE
 from ..preempt import planner
 from ..preempt.layout import GUEST, Layout
@@ -113,6 +114,9 @@ def _hosts_short(snapshot: Snapshot, policy: PreemptPolicy, row: Pending) -> set
 def _add_scheduler(finding: Finding, case: Case) -> None:
     said = case.waiting.scheduler if case.waiting else []
     finding.facts["scheduler"] = said
-    finding.why += [f"Grid Engine: {line}" for line in said[:_SCHEDULER_LINES]]
-    if len(said) > _SCHEDULER_LINES:
-        finding.why.append(f"Grid Engine gives {len(said) - _SCHEDULER_LINES} more reasons; --json has them all.")
+    # A large cell gives the same reason once for each queue instance.
+    kinds = list(grouped(said, lambda line: re.sub(r'"[^"]*"|[\d.]+', "", line)).values())
+    for first, *alike in kinds[:_SCHEDULER_LINES]:
+        finding.why.append(f"Grid Engine: {first}" + f" (and {len(alike)} more like it)" * bool(alike))
+    if len(kinds) > _SCHEDULER_LINES:
+        finding.why.append("Grid Engine gives more reasons; --json has them all.")
