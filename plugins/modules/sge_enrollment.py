@@ -36,7 +36,7 @@ changes:
   elements: str
   sample: ["add operator:gridwarden"]
 surplus:
-  description: What this host no longer asks for, and has kept because O(take_back) is false.
+  description: What this host no longer asks for but keeps, since O(take_back) is false or dispatch is not undone yet.
   returned: success
   type: list
   elements: str

@@ -16,6 +16,7 @@ from .scenario import MEMBERS, Scenario, changes, exposure
 pytestmark = pytest.mark.xdist_group("molecule-controller")
 
 SERVICES = ("north1", "north2", "south1")
+DISPATCH = {"limits": {"per_user": 8}}
 TWO_CELLS = "--limit=north:south"
 
 
@@ -257,6 +258,15 @@ def test_a_policy_with_no_healthy_pass_is_put_back_on_both_masters_and_goes_no_f
     fleet.play("rollout", "--limit=north")
 
 
+def test_dispatch_has_manager_rights_for_as_long_as_it_is_configured(fleet):
+    south, before = fleet.cells["south"], fleet.footprint()["south"]
+    fleet.play("rollout", "--limit=south", gridwarden_dispatch=DISPATCH)
+    assert "gridwarden" in south.run("qconf", "-sm").split()
+    assert fleet.footprint()["south"]["-srqsl"] != before["-srqsl"]
+    fleet.play("rollout", "--limit=south")
+    assert fleet.footprint()["south"] == before
+
+
 def test_status_shows_hosts_that_are_down_or_unhealthy_and_fails(fleet, tmp_path):
     gone = tmp_path / "gone.yml"
     gone.write_text("all: {hosts: {gone: {ansible_ssh_args: -o ProxyCommand=false}, node1: {}}}")
@@ -310,6 +320,7 @@ def test_uninstalling_a_standby_or_one_of_two_cells_leaves_the_others_working(fl
 
 
 def test_uninstalling_with_guests_suspended_leaves_nothing(fleet):
+    fleet.play("rollout", "--limit=south", gridwarden_dispatch=DISPATCH)
     watched = [frozen(cell)[0] for cell in fleet.cells.values()]
     installed = fleet.footprint()
     fleet.play("uninstall", "--check", "--diff")

@@ -28,6 +28,15 @@ def test_manager_rights_last_only_as_long_as_they_are_asked_for(cluster, enroll)
     assert not (cluster.common / "gridwarden").exists()
 
 
+def test_a_manager_stays_one_until_dispatch_is_undone(cluster, product, enroll):
+    enroll(rights="manager")
+    product.module("sge_dispatch", limits={"per_user": 8})
+    assert enroll(rights="operator")["surplus"] == ["manager:warden"]
+    product.module("sge_dispatch", state="released")
+    enroll(rights="operator")
+    assert rights(cluster) == ["o"]
+
+
 def test_what_a_person_granted_stays(cluster, enroll):
     cluster.run("qconf", "-ao", "warden")
     enroll(rights="operator", monitor=True, submit_host=True)

@@ -9,6 +9,7 @@ gridwarden_group_dispatch: {}
 gridwarden_host_dispatch: {}
 gridwarden_shadow: false
 gridwarden_poll_interval: null
+gridwarden_dispatch_interval: null
 
 gridwarden_sge_root: null
 gridwarden_sge_cell: null

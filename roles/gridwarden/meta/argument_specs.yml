@@ -42,6 +42,9 @@ argument_specs:
       gridwarden_poll_interval:
         description: Seconds between passes when nothing wakes the service.
         type: float
+      gridwarden_dispatch_interval:
+        description: Seconds between the service's passes of dispatch.
+        type: float
       gridwarden_sge_root:
         description: Grid Engine's root folder. By default from the environment or /etc/default/gridengine.
         type: str

@@ -27,6 +27,7 @@ __gridwarden_policy:
   dispatch: "{{ __gridwarden_dispatch or none }}"
   shadow: "{{ gridwarden_shadow | bool }}"
   poll_interval: "{{ gridwarden_poll_interval }}"
+  dispatch_interval: "{{ gridwarden_dispatch_interval }}"
 
 __gridwarden_preempt_layers: >-
   {{ [gridwarden_preempt, gridwarden_group_preempt, gridwarden_host_preempt] | select | list }}

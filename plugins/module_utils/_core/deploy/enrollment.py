@@ -80,7 +80,7 @@ class Enrollment:
         with self._record() as record:
             self._refuse_other_uid(record, uid)
             before = record.hosts.get(self._host, {})
-            kept = set() if options.take_back else set(before.get("needs", ())) - set(needs)
+            kept = set(filter(self._is_still_used, set(before.get("needs", ())) - set(needs)))
             record.hosts[self._host] = {"user": options.user, "uid": uid, "needs": sorted({*needs, *kept})}
             if record.hosts[self._host] != before:
                 self._change(f"enroll {self._host} in {path}")
@@ -120,6 +120,13 @@ class Enrollment:
         if remove and self._change(f"remove {path}"):
             shutil.rmtree(path)  # outside the lock, since NFS keeps a file that is open
         return []
+
+    def _is_still_used(self, grant: str) -> bool:
+        """Only a manager can undo what dispatch has configured."""
+        is_manager = grant == f"manager:{self._options.user}"
+        return not self._options.take_back or (
+            is_manager and bool(DispatchLedgerFile(self._folder, None).load().objects)
+        )
 
     def _take_back_unneeded(self, record: _Record) -> None:
         needed = {grant for host in record.hosts.values() for grant in host["needs"]}
