@@ -21,6 +21,7 @@ build_ignore:
   - benchmarks
   - dist
   - extensions
+  - gridwarden-report.html
   - Makefile
   - pyproject.toml
   - requirements-dev.txt

@@ -164,6 +164,7 @@ class Cluster:
         self.run("qmod", "-e", "*", check=False)
         self.run("qmod", "-cq", "*", check=False)
         self._delete_all("-srqsl", "-drqs")
+        self._delete_all("-sul", "-dul", keep=("arusers", "deadlineusers", "defaultdepartment"))
         for queue in ("owner.q", "guest.q"):
             self.load("-Mq", self._pristine[queue])
         self._delete_all("-sql", "-dq", keep=("owner.q", "guest.q"))
@@ -209,7 +210,7 @@ class Cluster:
             self._pristine[name] = self.run("qconf", switch)
         self.run("qconf", "-tsm")
         if not simulated:
-            wait_for(lambda: not self.run("qselect", "-qs", "u", check=False), 60, "the nodes to report")
+            wait_for(lambda: not self.run("qselect", "-qs", "u", check=False), 180, "the nodes to report")
 
     def _name_hosts_and_users(self):
         # An overlay, since a bind mount is lost when a package replaces the file under it.

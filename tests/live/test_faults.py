@@ -113,7 +113,9 @@ def test_operator_rights_suffice_and_roots_files_stay_usable(cluster, jobs, prod
 
 def test_standby_host_does_nothing(cluster, jobs, product, overload):
     (cluster.common / "act_qmaster").write_text("node3.lab\n")
+    cluster.run("sysctl", "net.ipv4.ip_nonlocal_bind=1")  # as on hosts that share a floating address
     result = product.preempt()
+    cluster.run("sysctl", "net.ipv4.ip_nonlocal_bind=0")
     (cluster.common / "act_qmaster").write_text("QMASTER\n")
 
     assert (result["changed"], result["standby"]) == (False, True)
@@ -128,6 +130,16 @@ def test_suspension_that_a_person_made_first_is_theirs(jobs, product, overload, 
     jobs.delete(overload[1])
     assert not product.preempt()["changed"]
     jobs.wait_stopped(overload[0])
+
+
+def test_suspension_that_could_not_be_confirmed_is_a_change_and_is_not_forgotten(jobs, product, overload, shims):
+    shims.replace("qmod", '"$REAL" "$@"; sleep 60')
+    result = product.preempt(command_timeout=5, fails=True)
+    assert (result["changed"], result["actions"], "qmod timed out" in result["msg"]) == (True, [], True)
+    shims.restore()
+
+    jobs.delete(overload[1])
+    assert done(product.preempt()) == [("resume", overload[0])]
 
 
 def test_one_job_that_fails_does_not_stop_the_others(jobs, product, shims):

@@ -97,7 +97,7 @@ class _Loop:
         self._failures = self._failures + 1 if acting and work.outcome is None else 0
         self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
         self._due = time.monotonic() + self._pause(seconds)
-        if acting and not self._failures and not self._expected:
+        if acting and not self._expected:
             self._dispatch_if_due()
         if not self._expected:
             self._woken_at = 0.0
@@ -110,7 +110,7 @@ class _Loop:
             self._work.dispatch()
             seconds = time.monotonic() - started
             self._dispatch_due = started + max(self._work.config.dispatch_interval, seconds / _DISPATCH_SHARE)
-        if self._work.config.dispatch:
+        if self._work.config.dispatch and not self._failures:
             self._due = min(self._due, self._dispatch_due)
 
     def _pause(self, last_pass: float) -> float:

@@ -79,10 +79,11 @@ def is_this_host(name: str) -> bool:
 
 
 def _is_own_address(name: str) -> bool:
-    """A qmaster with several interfaces goes by the name of one of them. Binding sends nothing."""
+    """A qmaster with several interfaces goes by the name of one of them. This sends nothing."""
     try:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
             probe.bind((name, 0))
+            probe.connect(probe.getsockname())  # under ip_nonlocal_bind, any address can be bound
     except (OSError, TypeError, ValueError):
         return False
     return True

@@ -15,7 +15,7 @@ from .document import Element, parse, reading, says_job_is_gone, text_of
 NOTE_PREFIX = "gridwarden"
 
 _SOURCE = "qstat -j's reply"
-_BATCH = 400
+_BATCH = 100  # each job brings its whole environment, and a reply has a size limit
 _TYPE_QRSH, _TYPE_LOGIN = 0x08, 0x02 | 0x04 | 0x10  # JB_type: qrsh; qsh, qlogin and qrsh with no command
 _CHECKPOINT_ON_SUSPEND = 0x04  # JB_checkpoint_attr: the occasion `x`
 _POSIX_PRIORITY_BASE = 1024

@@ -37,7 +37,11 @@ class Acting:
             actions = [action for action in actions if action.kind in (RESUME, ENABLE)]
             self._ledger = plan.ledger
         self._journal(journal_lines.found(self._loaded, plan.ledger, self._planned.snapshot))
-        done = self._act(actions) if actions else []
+        try:
+            done = self._act(actions) if actions else []
+        except GridwardenError as error:  # the intent stays on record, for the next pass to settle
+            sent = f"{error} Commands were sent that could not be confirmed; the next pass settles them."
+            return replace(self._planned, actions=(), errors=[*self._errors, sent], unconfirmed=True)
         self._journal(journal_lines.done(plan, done, self._now))
         self._attempt(lambda: self._update_notes(notes), self._warnings)
         return replace(
@@ -50,7 +54,6 @@ class Acting:
         )
 
     def _act(self, actions: list[Action]) -> list[Action]:
-        """If a command or the second read fails, the intent stays on record for the next pass to settle."""
         hosts = {host for action in actions for host in action.hosts}
         self._site.watcher.forget(hosts)
         for kind, batch in grouped(actions, lambda action: action.kind).items():

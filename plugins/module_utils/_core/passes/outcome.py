@@ -26,6 +26,7 @@ class Outcome:
     released: bool = False
     standby: bool = False
     switched: bool = False
+    unconfirmed: bool = False  # commands went out, and the second read failed
     stopped_at: float | None = None  # when qmod had accepted the suspensions
 
     @classmethod
@@ -34,7 +35,7 @@ class Outcome:
 
     @property
     def changed(self) -> bool:
-        return bool(self.actions) or self.switched
+        return bool(self.actions) or self.switched or self.unconfirmed
 
     @property
     def frozen(self) -> dict[str, int]:
