@@ -21,6 +21,7 @@
   loop:
     - "{{ __gridwarden_host.paths.archives }}"
     - "{{ __gridwarden_host.paths.config | dirname }}"
+  when: not __gridwarden_host.settled # a service that works has both
 
 - name: Install the archive
   gridwarden.sge.archive:
