@@ -25,6 +25,7 @@ def at(text):
     return int(datetime.fromisoformat(text).timestamp())
 
 
+TOKYO = ZoneInfo("Asia/Tokyo")
 NIGHTS = "{prime_start: '22:00', prime_end: '06:00', prime_days: [Fri], holidays: [2030-03-08], time_zone: UTC}"
 
 
@@ -45,7 +46,16 @@ NIGHTS = "{prime_start: '22:00', prime_end: '06:00', prime_days: [Fri], holidays
     ],
 )
 def test_period(text, moment, period):
-    assert policy(text).period_at(at(moment))[0] == period
+    assert policy(text).period_at(at(moment), TOKYO)[0] == period
+
+
+def test_times_are_the_hosts_unless_a_zone_is_given():
+    plain = policy("dedicated: [{start: '2030-03-01 08:00', end: '2030-03-01 01:00Z'}]")
+
+    assert plain.period_at(at("2030-03-01 20:00+00:00"), TOKYO)[0] == "prime"
+    assert plain.windows_after(0, TOKYO) == [(at("2030-03-01 08:00+09:00"), at("2030-03-01 10:00+09:00"))]
+    with pytest.raises(PolicyError, match="end after"):
+        plain.windows_after(0, ZoneInfo("UTC"))
 
 
 def test_unquoted_yaml_means_the_same_as_quoted():
@@ -53,7 +63,7 @@ def test_unquoted_yaml_means_the_same_as_quoted():
     quoted = "{prime_start: '04:00', prime_end: '17:30', holidays: ['2030-12-25']}"
     assert fingerprint(policy(plain)) == fingerprint(policy(quoted))
     window = policy("dedicated: [{start: 2030-03-01 08:00:00Z, end: '2030-03-01T13:00+01:00'}]")
-    assert window.windows_after(0) == [(at("2030-03-01 08:00+00:00"), at("2030-03-01 12:00+00:00"))]
+    assert window.windows_after(0, TOKYO) == [(at("2030-03-01 08:00+00:00"), at("2030-03-01 12:00+00:00"))]
 
 
 @pytest.mark.parametrize(
@@ -100,12 +110,13 @@ HOURS = st.integers(0, 200).map(lambda hour: at("2030-03-28 00:00+00:00") + 3600
 @given(st.lists(st.tuples(HOURS, st.integers(1, 60)), min_size=1, max_size=4), HOURS, st.sampled_from([-1, 0, 1]))
 def test_calendars_are_off_exactly_when_they_should_be(spans, hour, second):
     def written(seconds):
-        return datetime.fromtimestamp(seconds, ZoneInfo("Asia/Tokyo")).isoformat()
+        return datetime.fromtimestamp(seconds, TOKYO).isoformat()
 
     spans = [(start, start + 3600 * hours) for start, hours in spans]
     windows = [{"start": written(start), "end": written(end)} for start, end in spans]
     qmasters, moment = ZoneInfo("Europe/Berlin"), hour + second
-    wanted = dedicated.calendars(build(DispatchPolicy, {"dedicated": windows, "dedicated_queue": "d"}), {}, 0, qmasters)
+    options = build(DispatchPolicy, {"dedicated": windows, "dedicated_queue": "d"})
+    wanted = dedicated.calendars(options, options.windows_after(0, qmasters), {}, qmasters)
 
     inside, local = any(start <= moment < end for start, end in spans), datetime.fromtimestamp(moment, qmasters)
     assert is_off(wanted[Item(CALENDAR, dedicated.ORDINARY)].text, local) == inside

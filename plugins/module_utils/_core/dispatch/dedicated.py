@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 
 from . import reasons
 from .plan import Wanted
 from .policy import DispatchPolicy
+from .times import Span
 from .view import CALENDAR, PREFIX, QUEUE_CALENDAR, Item
 
 ORDINARY, DEDICATED = f"{PREFIX}ordinary", f"{PREFIX}dedicated"
@@ -24,8 +25,7 @@ def may_replace(calendar: str) -> bool:
 class Timetable:
     """Which queues start jobs now, and for how long those may run."""
 
-    def __init__(self, policy: DispatchPolicy, now: int) -> None:
-        windows = policy.windows_after(now)
+    def __init__(self, policy: DispatchPolicy, windows: Sequence[Span], now: int) -> None:
         self._queue = policy.dedicated_queue if windows else None
         self._inside = bool(windows) and windows[0][0] <= now
         self.time_to_edge = windows[0][self._inside] - now if windows else math.inf
@@ -35,9 +35,10 @@ class Timetable:
         return (queue == self._queue) == self._inside
 
 
-def calendars(policy: DispatchPolicy, config: Mapping[Item, str], now: int, zone: tzinfo) -> dict[Item, Wanted]:
+def calendars(
+    policy: DispatchPolicy, windows: Sequence[Span], config: Mapping[Item, str], zone: tzinfo
+) -> dict[Item, Wanted]:
     """`zone` is the qmaster's, in which it reads calendars."""
-    windows = policy.windows_after(now)
     if not windows:
         return {}
     wanted = {Item(CALENDAR, ORDINARY): Wanted(_off(windows, zone), _WHY)}
@@ -51,7 +52,7 @@ def calendars(policy: DispatchPolicy, config: Mapping[Item, str], now: int, zone
     return wanted
 
 
-def _off(spans: Iterable[tuple[int, int]], zone: tzinfo) -> str:
+def _off(spans: Iterable[Span], zone: tzinfo) -> str:
     entries = (entry for start, end in spans if start < end for entry in _entries(start, end, zone))
     return f"year {' '.join(f'{entry}=off' for entry in entries)}\nweek NONE"
 

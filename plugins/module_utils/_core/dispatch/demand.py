@@ -65,11 +65,13 @@ class _Reaches(NamedTuple):
 class Demands:
     """Jobs are many and their kinds few, so each step is remembered by just what it depends on."""
 
-    def __init__(self, view: View, policy: DispatchPolicy, scheduler: Scheduler) -> None:
+    def __init__(
+        self, view: View, policy: DispatchPolicy, scheduler: Scheduler, timetable: dedicated.Timetable
+    ) -> None:
         self._view, self._policy = view, policy
         self.capacity = Capacity(view)
         self._consumables = consumables_of(view)
-        self._timetable = dedicated.Timetable(policy, view.snapshot.time)
+        self._timetable = timetable
         self._longest_run = self._timetable.time_to_edge - scheduler.duration_offset
         self._default_duration = scheduler.default_duration
         self._hosts = HostNames(view.snapshot.hosts)

@@ -15,6 +15,7 @@ from .plan import DELETE, RESERVE, UNRESERVE, Change, JobAction, Plan, Wanted
 from .policy import DispatchPolicy, Period
 from .problems import problems
 from .scheduler import MOST_TICKETS, Scheduler
+from .times import Span
 from .view import SCHEDULER, USERSET, Item, View
 from .waiting import Waiting
 from .walk import Walk
@@ -30,13 +31,14 @@ def plan(
     """`zone` is the qmaster's."""
     now, config = view.snapshot.time, view.config or {}
     ledger = ledger.reconciled(view)
-    name, period = policy.period_at(now)
+    name, period = policy.period_at(now, zone)
+    windows = policy.windows_after(now, zone)
     scheduler = Scheduler.without_us(config, ledger)
-    errors = [f"{p.message} {p.remedy}" for p in problems(policy, config, scheduler, now)] if view.config else []
-    wanted = _scheduler_settings(policy, scheduler, now)
+    errors = [f"{p.message} {p.remedy}" for p in problems(policy, config, scheduler, windows)] if view.config else []
+    wanted = _scheduler_settings(policy, scheduler, windows)
     scheduler = scheduler.changed({item.name: text for item, (text, _reason) in wanted.items()})
 
-    demands = Demands(view, policy, scheduler)
+    demands = Demands(view, policy, scheduler, dedicated.Timetable(policy, windows, now))
     owners = [queue for queue in view.queues if demands.is_owner(queue)]
     counts = Counts(view, policy, owners, int(scheduler.number("maxujobs")))
     oldest_first, why = waiting.survey(view, ledger, demands)
@@ -51,7 +53,7 @@ def plan(
     never = sorted(job for job, reason in why.items() if reason in waiting.NEVER)
 
     wanted.update(limits.quota_objects(policy, owners, counts, _groups(view, ledger), view.queues))
-    wanted.update(dedicated.calendars(policy, config, now, zone))
+    wanted.update(dedicated.calendars(policy, windows, config, zone))
     if walk.starving_gates:
         wanted[gates.STARVING] = gates.gate_object(walk.starving_gates, view, "it keeps room for the starving job")
     if walk.fifo_gates:
@@ -86,7 +88,7 @@ def plan(
     return Plan(
         ledger=_watching(starving, why, ledger, scheduler, now),
         actions=actions,
-        notes=jobs.noting(noted if policy.job_notes and policy.steers(now) else {}, ledger, budget),
+        notes=jobs.noting(noted if policy.job_notes and policy.steers(windows) else {}, ledger, budget),
         period=name,
         order=numbers,
         reasons=why,
@@ -110,10 +112,10 @@ def plan_release(view: View, ledger: Ledger, budget: Budget = UNLIMITED) -> Plan
     return Plan(kept, actions, jobs.noting({}, ledger, budget))
 
 
-def _scheduler_settings(policy: DispatchPolicy, scheduler: Scheduler, now: int) -> dict[Item, Wanted]:
+def _scheduler_settings(policy: DispatchPolicy, scheduler: Scheduler, windows: Sequence[Span]) -> dict[Item, Wanted]:
     needs = (
         (scheduler.weights_needed(policy), "override tickets must decide the order"),
-        (scheduler.reservations_needed(policy, now), "the scheduler must look ahead to dedicated time"),
+        (scheduler.reservations_needed(windows), "the scheduler must look ahead to dedicated time"),
     )
     wanted = {Item(SCHEDULER, name): Wanted(text, why) for found, why in needs for name, text in found.items()}
     return wanted if policy.configure_scheduler else {}

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
-from functools import cached_property
 
 from ..errors import PolicyError
 from ..options import option
@@ -67,6 +66,9 @@ class QueueLimits(Limits):
 class Window:
     start: str = option("str", "When it begins, such as 2030-03-01 08:00.", required=True)
     end: str = option("str", "When it ends.", required=True)
+
+    def edges(self, where: str) -> tuple[datetime, datetime]:
+        return times.moment(self.start, f"{where}.start"), times.moment(self.end, f"{where}.end")
 
 
 @dataclass(frozen=True)
@@ -136,11 +138,15 @@ class DispatchPolicy:
             raise PolicyError(
                 f"dedicated has more than the limit of {MAX_WINDOWS} windows. Remove those that are past."
             )
-        self.windows_after(0)
+        for at, window in enumerate(self.dedicated):
+            start, end = window.edges(f"dedicated[{at}]")
+            if bool(start.tzinfo) == bool(end.tzinfo) and end <= start:  # so in any zone
+                raise PolicyError(f"dedicated[{at}] must end after it starts.")
+        if self.time_zone is not None:
+            self.windows_after(0, times.zone(self.time_zone))
 
-    @cached_property
-    def zone(self) -> tzinfo:
-        return times.zone(self.time_zone)
+    def zone(self, host_zone: tzinfo) -> tzinfo:
+        return host_zone if self.time_zone is None else times.zone(self.time_zone)
 
     @property
     def periods(self) -> tuple[Period, Period]:
@@ -163,14 +169,14 @@ class DispatchPolicy:
     def has_limits(self) -> bool:
         return self.limits != Limits() or bool(self.queue_limits)
 
-    def steers(self, now: int) -> bool:
+    def steers(self, windows: Sequence[times.Span]) -> bool:
         """False while no part is set: such a policy only reports."""
         ordering = any(period.needs_tickets for period in self.periods)
-        return ordering or self.has_limits or self.unsatisfiable != "report" or bool(self.windows_after(now))
+        return ordering or self.has_limits or self.unsatisfiable != "report" or bool(windows)
 
-    def period_at(self, now: int) -> tuple[str, Period]:
+    def period_at(self, now: int, host_zone: tzinfo) -> tuple[str, Period]:
         """By the wall clock. A prime time that crosses midnight belongs to the day on which it begins."""
-        local = datetime.fromtimestamp(now, self.zone)
+        local = datetime.fromtimestamp(now, self.zone(host_zone))
         clock = f"{local:%H:%M}"
         if self.prime_start < self.prime_end:
             inside, began = self.prime_start <= clock < self.prime_end, local.date()
@@ -181,16 +187,16 @@ class DispatchPolicy:
             return PRIME, self.prime
         return NON_PRIME, self.non_prime
 
-    def windows_after(self, now: int) -> list[tuple[int, int]]:
+    def windows_after(self, now: int, host_zone: tzinfo) -> list[times.Span]:
         """The dedicated windows that are not past, in order. Those that touch or overlap are one."""
-        spans, local = [], self.zone
+        spans, local = [], self.zone(host_zone)
         for at, window in enumerate(self.dedicated):
-            start = times.moment(window.start, local, f"dedicated[{at}].start")
-            end = times.moment(window.end, local, f"dedicated[{at}].end")
+            where = f"dedicated[{at}]"
+            start, end = (times.seconds(edge, local, where) for edge in window.edges(where))
             if end <= start:
-                raise PolicyError(f"dedicated[{at}] must end after it starts.")
+                raise PolicyError(f"{where} must end after it starts.")
             spans.append((start, end))
-        merged: list[tuple[int, int]] = []
+        merged: list[times.Span] = []
         for start, end in sorted(spans):
             if merged and start <= merged[-1][1]:
                 merged[-1] = (merged[-1][0], max(end, merged[-1][1]))

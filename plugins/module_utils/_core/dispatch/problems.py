@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from . import dedicated
 from .policy import DispatchPolicy
 from .scheduler import Scheduler, remedy
+from .times import Span
 from .view import COMPLEX, QUEUE_CALENDAR, Item
 
 
@@ -17,7 +18,9 @@ class Problem(NamedTuple):
     remedy: str
 
 
-def problems(policy: DispatchPolicy, config: Mapping[Item, str], scheduler: Scheduler, now: int) -> Iterator[Problem]:
+def problems(
+    policy: DispatchPolicy, config: Mapping[Item, str], scheduler: Scheduler, windows: Sequence[Span]
+) -> Iterator[Problem]:
     calendars = {item.name: text for item, text in config.items() if item.kind == QUEUE_CALENDAR}
     for queue in sorted(policy.named_queues - calendars.keys()):
         yield Problem(
@@ -29,7 +32,7 @@ def problems(policy: DispatchPolicy, config: Mapping[Item, str], scheduler: Sche
             f"memory_complex is {policy.memory_complex}, and no complex has that name.",
             "Give a name from the first column of qconf -sc.",
         )
-    weights, reservations = scheduler.weights_needed(policy), scheduler.reservations_needed(policy, now)
+    weights, reservations = scheduler.weights_needed(policy), scheduler.reservations_needed(windows)
     if weights and not policy.configure_scheduler:
         yield Problem(
             "dispatch_weights",
@@ -42,7 +45,7 @@ def problems(policy: DispatchPolicy, config: Mapping[Item, str], scheduler: Sche
             "With max_reservation 0, the scheduler starts jobs that run into dedicated time.",
             remedy(reservations),
         )
-    for queue, calendar in sorted(calendars.items()) if policy.windows_after(now) else ():
+    for queue, calendar in sorted(calendars.items()) if windows else ():
         if not dedicated.may_replace(calendar):
             yield Problem(
                 "dispatch_calendar",

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..cluster.units import amount_or_none
 from .ledger import Ledger
 from .policy import DispatchPolicy
+from .times import Span
 from .view import SCHEDULER, Item
 
 MOST_TICKETS = 10**9
@@ -72,9 +73,9 @@ class Scheduler:
             changes.update(weight_tickets_functional="0", weight_tickets_share="0")
         return changes
 
-    def reservations_needed(self, policy: DispatchPolicy, now: int) -> dict[str, str]:
+    def reservations_needed(self, windows: Sequence[Span]) -> dict[str, str]:
         """Without them, the scheduler does not look ahead in calendars."""
-        return {"max_reservation": "8"} if policy.windows_after(now) and not self.reserves else {}
+        return {"max_reservation": "8"} if windows and not self.reserves else {}
 
 
 def remedy(changes: Mapping[str, str]) -> str:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from datetime import date, datetime, timezone, tzinfo
-from pathlib import Path
+from datetime import date, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 from ..errors import PolicyError
+
+Span = tuple[int, int]
 
 DAY = 86400
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])")
 _MOMENT = re.compile(
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{6})?)?([+-][0-9]{2}:[0-9]{2})?"
 )
-_HOST_ZONE = Path("/etc/localtime")
 
 
 def minute_of_day(text: str, where: str) -> int:
@@ -36,13 +36,7 @@ def day(text: str, where: str) -> date:
         raise PolicyError(f"{where} must be a date such as 2030-12-25, not {text!r:.40}.") from None
 
 
-def zone(name: str | None) -> tzinfo:
-    """None gives the host's own zone, which the qmaster follows whatever TZ this process was given."""
-    if name is None:
-        if not _HOST_ZONE.exists():
-            return timezone.utc
-        with _HOST_ZONE.open("rb") as file:
-            return ZoneInfo.from_file(file)
+def zone(name: str) -> tzinfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -51,7 +45,7 @@ def zone(name: str | None) -> tzinfo:
         ) from None
 
 
-def moment(text: str, local: tzinfo, where: str) -> int:
+def moment(text: str, where: str) -> datetime:
     written = text.upper().replace("Z", "+00:00")
     try:
         found = datetime.fromisoformat(written if _MOMENT.fullmatch(written) else "")
@@ -59,11 +53,15 @@ def moment(text: str, local: tzinfo, where: str) -> int:
         raise PolicyError(f'{where} must be a date and time such as "2030-03-01 08:00", not {text!r:.40}.') from None
     if not 1971 <= found.year <= 2036:
         raise PolicyError(f"{where} must lie in the years 1971 to 2036, which Grid Engine's calendars cover.")
+    return found
+
+
+def seconds(found: datetime, local: tzinfo, where: str) -> int:
     if found.tzinfo is None:
         found = found.replace(tzinfo=local)
         if found.utcoffset() != found.replace(fold=1).utcoffset():
             raise PolicyError(
-                f"{where}: the clocks change at {text}, so that time comes twice or not at all. "
+                f"{where}: the clocks change at {found:%Y-%m-%d %H:%M}, so that time comes twice or not at all. "
                 "Add its offset from UTC, as in +01:00."
             )
     return int(found.timestamp())

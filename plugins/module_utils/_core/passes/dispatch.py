@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from ..dispatch import planner, times
+from ..dispatch import planner
 from ..dispatch.jobs import Budget
 from ..dispatch.ledger import Ledger
 from ..dispatch.plan import Plan
@@ -58,7 +58,7 @@ def run(site: Site, policy: DispatchPolicy | None, actor: Actor) -> Outcome:
 
 def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None) -> Outcome:
     """Plan from a saved file, and from the ledger in `state_dir` if one is given."""
-    snapshot = snapshots.load(src)
+    snapshot = snapshots.load_for_planning(src)
     ledger = DispatchLedgerFile(StateFolder(Path(state_dir)), None).load() if state_dir else Ledger()
     # The file does not show these, so they are taken to be as the ledger left them.
     view = View(
@@ -66,7 +66,11 @@ def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None
         groups={number: job.group for number, job in snapshot.jobs.items() if job.group},
         operator_holds=frozenset(row.job for row in snapshot.pending if "h" in row.state and row.job in ledger.holds),
     )
-    plan = planner.plan(view, policy, ledger, zone=times.zone(None)) if policy else planner.plan_release(view, ledger)
+    plan = (
+        planner.plan(view, policy, ledger, zone=reading.read_host_zone())
+        if policy
+        else planner.plan_release(view, ledger)
+    )
     return replace(_foreseen(plan), warnings=[*plan.warnings, _FILE_CAVEAT], released=policy is None)
 
 
@@ -76,7 +80,7 @@ def reason_for(job: int, outcome: Outcome) -> str | None:
 
 
 def _read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: Budget) -> Plan:
-    engine, zone = site.engine, times.zone(None)
+    engine, zone = site.engine, reading.read_host_zone()
     view = reading.vetted(engine, reading.read_view(engine, policy, ledger, site.now()), policy, ledger.leaders)
     plan = planner.plan(view, policy, ledger, budget, zone)
     for _round in range(_VETTING_ROUNDS):

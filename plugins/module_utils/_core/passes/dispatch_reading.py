@@ -6,7 +6,10 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from datetime import timezone, tzinfo
+from pathlib import Path
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot
@@ -38,6 +41,7 @@ from ..gridengine.listing import Listing, parse_listing
 
 _ACCESS_LISTS = ("user_lists", "xuser_lists")
 _RULE_ATTRIBUTES = (*_ACCESS_LISTS, "projects", "xprojects", "pe_list", "qtype", "complex_values", "h_rt", "s_rt")
+_HOST_ZONE = Path("/etc/localtime")
 _SELECTIONS_PER_PASS = 24
 _GROUPS_PER_PASS = 2000
 _REFUSALS_PER_PASS = 20
@@ -46,6 +50,14 @@ _REFUSALS_PER_PASS = 20
 class Configuration(NamedTuple):
     items: dict[Item, str]
     queues: list[qconf.Attributes]
+
+
+def read_host_zone() -> tzinfo:
+    """The qmaster follows it, whatever TZ this process was given."""
+    if not _HOST_ZONE.exists():
+        return timezone.utc
+    with _HOST_ZONE.open("rb") as file:
+        return ZoneInfo.from_file(file)
 
 
 def read_configuration(engine: GridEngine) -> Configuration:

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..cluster.names import matches
 from ..cluster.units import amount_or_none
 from ..dispatch.policy import DispatchPolicy
 from ..dispatch.problems import problems
 from ..dispatch.scheduler import Scheduler
+from ..dispatch.times import Span
 from ..gridengine import qconf
 from ..gridengine.configuration import refused_by_jsv
-from ..passes.dispatch_reading import read_configuration
+from ..passes.dispatch_reading import read_configuration, read_host_zone
 from ..passes.site import Site
 from ..store.dispatch_ledger import DispatchLedgerFile
 from .finding import ERROR, WARNING, Finding, some
 
 
 def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
-    config, now = read_configuration(site.engine), site.now()
+    config, windows = read_configuration(site.engine), policy.windows_after(site.now(), read_host_zone())
     scheduler = Scheduler.without_us(config.items, DispatchLedgerFile(site.folder, site.cell.common.parent).load())
-    for problem in problems(policy, config.items, scheduler, now):
+    for problem in problems(policy, config.items, scheduler, windows):
         yield Finding(problem.id, ERROR, problem.message, problem.remedy)
-    yield from _refused_by_jsv(site, policy, now)
+    yield from _refused_by_jsv(site, policy, windows)
     if policy.helps_starving and (not scheduler.reserves or refused_by_jsv(site.engine, ["R"])):
         yield Finding(
             "dispatch_no_backfill",
@@ -31,7 +32,7 @@ def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
             "Without reservations, short jobs cannot use the room that is being kept for a starving job.",
             "Set max_reservation to 8 or more with qconf -msconf and, with a server JSV, add R to jsv_allowed_mod.",
         )
-    if policy.windows_after(now):
+    if windows:
         yield _jobs_without_h_rt(scheduler)
     if any(period.needs_tickets for period in policy.periods):
         yield from _project_tickets(site)
@@ -42,11 +43,11 @@ def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
         yield Finding("dispatch_priority_queue", WARNING, message, "See qconf -sql.")
 
 
-def _refused_by_jsv(site: Site, policy: DispatchPolicy, now: int) -> Iterator[Finding]:
+def _refused_by_jsv(site: Site, policy: DispatchPolicy, windows: Sequence[Span]) -> Iterator[Finding]:
     used = {
         "ot": any(period.needs_tickets for period in policy.periods),
         "h": any(period.strict_fifo for period in policy.periods) or policy.unsatisfiable == "hold",
-        "ac": policy.job_notes and policy.steers(now),
+        "ac": policy.job_notes and policy.steers(windows),
     }
     missing = refused_by_jsv(site.engine, [switch for switch, needed in used.items() if needed])
     if missing:
