@@ -14,7 +14,7 @@ class Jobs:
         parallel = ("-pe", "smp", slots) if slots > 1 and "-pe" not in options else ()
         where = ("-q", queue) if queue else ()
         qsub = ("qsub", "-terse", "-b", "y", "-shell", "n", "-o", "/dev/null", "-j", "y", *where, *parallel, *options)
-        return self.cluster.run(*qsub, "/bin/sleep", seconds, user=user).strip().partition(".")[0]
+        return self.cluster.run(*qsub, "/bin/sleep", seconds, user=user).split()[0].partition(".")[0]
 
     def guests(self, *sizes, node="node1", options=(), user="guest1"):
         """Start a guest of each size on one node, and wait until they all run."""

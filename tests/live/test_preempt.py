@@ -6,7 +6,9 @@ import time
 
 import pytest
 
-from tests.lab.product import done
+from plugins.module_utils._core.gridengine.prologs import with_prolog
+from plugins.module_utils._core.gridengine.reader import read_cluster
+from tests.lab.product import done, site_of
 from tests.lab.sealed import wait_for
 
 
@@ -162,6 +164,76 @@ def test_task_with_h_rt_runs_again_in_time_and_another_takes_its_place(cluster, 
     jobs.wait_stopped(other)
     assert jobs.processes()[limited] == "S"
     assert not product.preempt()["changed"]
+
+
+def test_h_rt_that_a_later_qalter_hides_still_counts(cluster, jobs, product):
+    [guest] = jobs.guests(4, options=("-l", "h_rt=40"))
+    jobs.owner()
+    assert done(product.preempt()) == [("suspend", guest)]
+    cluster.run("qalter", "-l", "arch=*", guest, user="guest1")
+    assert "h_rt" not in cluster.run("qstat", "-j", guest)
+
+    assert wait_for(lambda: done(product.preempt()), 20, every=0.5) == [("resume", guest)]
+    assert not product.preempt()["changed"]
+
+
+def test_job_in_an_advance_reservation_is_spared(cluster, jobs, product):
+    reservation = cluster.run("qrsub", "-q", "guest.q@node1", "-pe", "smp", 4, "-d", 600).split()[3]
+    try:
+        jobs.wait_running(jobs.submit(None, "-ar", reservation, slots=4, user=None))
+        jobs.owner()
+        result = product.preempt()
+    finally:
+        cluster.run("qrdel", reservation)
+
+    assert (result["changed"], "advance reservation" in result["unrelieved"][0]["reason"]) == (False, True)
+
+
+def test_prolog_is_found_wherever_it_is_set(cluster, jobs):
+    jobs.guests(2)
+    jobs.guests(1, node="node2")
+    engine = site_of(cluster).engine
+    snapshot = read_cluster(engine, 0, describe=True)
+
+    def slow_hosts():
+        return sorted(snapshot.task(run).hosts[0] for run in with_prolog(engine, snapshot, snapshot.tasks))
+
+    assert slow_hosts() == []
+    pe, local = cluster.show("-sp", "smp"), cluster.show("-sconf", "node2.lab")
+    try:
+        cluster.load("-Mp", {**pe, "start_proc_args": "/bin/echo"})
+        assert slow_hosts() == ["node1.lab"]
+        cluster.load("-Mconf", {**local, "prolog": "/bin/echo"}, name="node2.lab")
+        assert slow_hosts() == ["node1.lab", "node2.lab"]
+    finally:
+        cluster.load("-Mp", pe)
+        cluster.load("-Mconf", local, name="node2.lab")
+    cluster.set_global(prolog="/bin/echo")
+    assert slow_hosts() == ["node1.lab", "node2.lab"]
+
+
+def test_guest_that_was_suspended_during_its_prolog_does_stop(cluster, jobs, product):
+    jobs.owner(4)
+    cluster.set_queue("guest.q", prolog="/usr/bin/perl -e sleep(10)")
+    [guest] = jobs.guests(1)
+    assert done(product.preempt()) == [("suspend", guest)]
+    assert guest not in jobs.processes()
+
+    wait_for(lambda: not product.preempt()["changed"] and jobs.stopped() == {guest}, 60, every=0.5)
+
+    assert done(product.preempt(state="released")) == [("resume", guest)]
+    jobs.wait_stopped()
+
+
+def test_release_from_the_wrong_folder_does_not_pass_for_success(jobs, product, tmp_path):
+    [guest] = jobs.guests(4)
+    jobs.owner()
+    product.preempt(state_dir=tmp_path)
+
+    assert f"job {guest} is suspended" in product.preempt(state="released", fails=True)["msg"]
+    assert "no state folder" in product.command("release", "--state-dir", tmp_path / "typo", status=2).stderr
+    product.command("release", "--state-dir", tmp_path)
+    jobs.wait_stopped()
 
 
 def test_the_type_of_a_job_decides_and_not_its_name(cluster, jobs, product):

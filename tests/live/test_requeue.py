@@ -106,7 +106,7 @@ def test_job_that_is_not_rerunnable_is_never_lost(cluster, jobs, product):
     cluster.set_global(qmaster_params="ENABLE_RESCHEDULE_KILL=true")
     cluster.add_queue("once.q", rerun="FALSE")
     cluster.set_host("node1.lab", "slots=4")
-    kept = [*jobs.guests(2, options=("-r", "n")), jobs.submit("once.q@node1")]
+    kept = [*jobs.guests(1, options=("-r", "n")), *jobs.guests(1, options=("-now", "y")), jobs.submit("once.q@node1")]
     [rerunnable] = jobs.guests(1)
     jobs.wait_running(*kept)
     wide = jobs.submit("owner.q@node1", slots=2, user="owner1")

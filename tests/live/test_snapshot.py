@@ -102,5 +102,8 @@ def test_saved_snapshot_is_idempotent_and_plans_like_the_live_cluster(cluster, j
     assert (from_file["actions"], from_file["unrelieved"]) == (from_cell["actions"], from_cell["unrelieved"])
     assert (len(done(from_file)), from_file["warnings"]) == (2, [])
 
+    offline.module("sge_snapshot", src=dest, dest=tmp_path / "part.json", users=["owner1"])
+    assert "saved with a filter" in offline.preempt(src=tmp_path / "part.json", check=True, fails=True)["msg"]
+
     product.preempt()
     assert product.module("sge_snapshot", dest=dest)["changed"]

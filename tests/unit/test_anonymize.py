@@ -183,7 +183,19 @@ def test_each_field_of_the_model_has_been_decided_on():
 
     assert left_out == {("Job", "notes")}
     assert {field.name for field in fields(Snapshot)} == {
-        *("time", "tasks", "pending", "instances", "hosts", "jobs", "hostgroups", "consumables", "openings", "examined")
+        *(
+            "time",
+            "tasks",
+            "pending",
+            "instances",
+            "hosts",
+            "jobs",
+            "hostgroups",
+            "consumables",
+            "openings",
+            "examined",
+            "filtered",
+        )
     }
 
 

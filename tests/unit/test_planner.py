@@ -88,6 +88,9 @@ SCENES = {
         {2: {**h_rt(1000), "rerun": False}},
         requeue_at_h_rt_share=True,
     ),
+    "not requeued while its queue is suspended": scene(
+        [task(1, state="Ss"), owner(2, 4)], "", (1,), requeue_frozen_after=5
+    ),
     "exempt user": scene([task(1, 3), task(2, user="chair"), owner(3)], "suspend 1", exempt_users=["ch*"]),
     "exempt project": scene([task(1, 4), owner(3)], "", jobs={1: {"project": "care"}}, exempt_projects=["care"]),
     "protection steers": scene([task(1, 3), task(2, age=5), owner(3, age=1)], "suspend 1", min_run_time=60),

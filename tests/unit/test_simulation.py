@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.gridengine import control
-from plugins.module_utils._core.passes import preempt
+from plugins.module_utils._core.passes import preempt, repeating
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.store.ledger import LedgerFile
@@ -265,6 +265,7 @@ class World:
 
 def test_no_rule_is_broken_and_nothing_is_left_frozen(tmp_path, monkeypatch):
     monkeypatch.setattr(control, "qmod", World.qmod)
+    monkeypatch.setattr(repeating, "with_prolog", lambda *_arguments: set())
     monkeypatch.setattr("os.fsync", lambda _descriptor: None)
     counts = Counter()
     for seed in range(WORLDS):

@@ -129,6 +129,7 @@ class Anonymizer:
             hostgroups={**groups, **self._pattern_groups},
             consumables=self._by_resource({name: _copy(item) for name, item in shown.consumables.items()}),
             openings=None if shown.openings is None else openings,
+            filtered=shown.filtered,
             examined=None if shown.examined is None else frozenset(map(self.host, shown.examined)),
         )
 

@@ -66,4 +66,5 @@ def select(snapshot: Snapshot, wanted: Selection) -> Snapshot:
     if wanted.queues:
         serving = {item.host for item in instances.values()} | {host for task in tasks for host in task.hosts}
         hosts = {name: host for name, host in hosts.items() if name in serving}
-    return replace(snapshot, tasks=tasks, pending=pending, instances=instances, hosts=hosts)
+    filtered = snapshot.filtered or bool(wanted.queues or wanted.users or wanted.states)
+    return replace(snapshot, tasks=tasks, pending=pending, instances=instances, hosts=hosts, filtered=filtered)

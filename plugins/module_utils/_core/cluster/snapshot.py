@@ -41,6 +41,7 @@ class Snapshot:
     openings: Mapping[int, Opening] | None = None
     # A pass reads the tasks of only the hosts that can need action. None means every host.
     examined: frozenset[str] | None = None
+    filtered: bool = False  # some of its hosts' tasks were left out, so nothing can be planned from it
 
     def job(self, number: int) -> Job:
         known = self.jobs.get(number)

@@ -29,7 +29,7 @@ def qmod(engine: GridEngine, switch: str, targets: Sequence[str]) -> Answers:
     lines: list[str] = []
     trouble = ""
     for batch in batches(targets, _IDS_PER_CALL):
-        reply = engine.start("qmod", switch, *batch).reply()
+        reply = engine.start("qmod", *switch.split(), *batch).reply()
         lines += map(printable, reply.text.splitlines())
         if reply.status:
             trouble = printable(" ".join(reply.text.split()))[:300] or f"qmod exited with status {reply.status}"

@@ -17,6 +17,7 @@ NOTE_PREFIX = "gridwarden"
 _SOURCE = "qstat -j's reply"
 _BATCH = 100  # each job brings its whole environment, and a reply has a size limit
 _TYPE_QRSH, _TYPE_LOGIN = 0x08, 0x02 | 0x04 | 0x10  # JB_type: qrsh; qsh, qlogin and qrsh with no command
+_TYPE_IMMEDIATE = 0x01  # -now y: once requeued, it is deleted unless it can start at once
 _CHECKPOINT_ON_SUSPEND = 0x04  # JB_checkpoint_attr: the occasion `x`
 _POSIX_PRIORITY_BASE = 1024
 _NEEDLESS = re.compile(rb"<(JB_env_list|JB_ja_tasks|JB_job_args|JB_binding|messages)>")
@@ -93,7 +94,7 @@ def _job(element: Element) -> Job:
         group=text_of(values.get("JB_group")),
         notify=values.get("JB_notify") in ("true", "1"),
         migrates=bool(number("JB_checkpoint_attr") & _CHECKPOINT_ON_SUSPEND),
-        rerun={1: True, 2: False}.get(number("JB_restart")),
+        rerun=False if kind & _TYPE_IMMEDIATE else {1: True, 2: False}.get(number("JB_restart")),
         reserve=values.get("JB_reserve") in ("true", "1"),
         not_before=timestamp(values.get("JB_execution_time") or "0"),
         max_tasks=number("JB_ja_task_concurrency"),

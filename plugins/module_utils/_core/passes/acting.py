@@ -15,6 +15,7 @@ from ..store import journal
 from ..store.ledger import LedgerFile
 from . import journal_lines
 from .outcome import Outcome
+from .repeating import repeat_suspensions
 from .site import Site
 
 _SWITCHES = {SUSPEND: "-sj", DISABLE: "-d", REQUEUE: "-rj", RESUME: "-usj", ENABLE: "-e"}
@@ -43,6 +44,7 @@ class Acting:
             sent = f"{error} Commands were sent that could not be confirmed; the next pass settles them."
             return replace(self._planned, actions=(), errors=[*self._errors, sent], unconfirmed=True)
         self._journal(journal_lines.done(plan, done, self._now))
+        self._attempt(self._repeat_suspensions, self._errors)
         self._attempt(lambda: self._update_notes(notes), self._warnings)
         return replace(
             self._planned,
@@ -93,6 +95,10 @@ class Acting:
         shields = ledger.shields - {action.instance for action in undone}
         self._ledger = replace(ledger, suspensions=entries, shields=shields)
         self._attempt(lambda: self._file.save(self._ledger), self._errors)
+
+    def _repeat_suspensions(self) -> None:
+        self._ledger = repeat_suspensions(self._site.engine, self._planned.snapshot, self._ledger)
+        self._file.save(self._ledger)
 
     def _update_notes(self, wanted: bool) -> None:
         texts = job_notes.wanted_notes(self._ledger) if wanted else {}

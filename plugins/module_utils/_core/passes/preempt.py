@@ -11,11 +11,13 @@ from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError, GridwardenError, PolicyError
 from ..gridengine import qconf, reader
+from ..gridengine.details import read_details
 from ..gridengine.openings import find_openings
 from ..gridengine.watcher import Question
 from ..preempt import blocked, planner
 from ..preempt.layout import Layout, mismatches
 from ..preempt.ledger import Ledger
+from ..preempt.notes import VARIABLE
 from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 from ..store import snapshots
@@ -42,6 +44,8 @@ def run(
     file = LedgerFile(site.folder, site.cell.common.parent)
     if actor.unattended and (policy is None or site.folder.is_released(SECTION)) and file.load().is_clear:
         return Outcome(Plan(Ledger()), released=True)
+    if policy is None and not actor.unattended and not file.exists():
+        _check_right_folder(site)
     switched = site.switches_controller(actor, SECTION, policy)
     with site.turn(actor, SECTION, policy) as released:
         ledger = file.load()
@@ -58,7 +62,7 @@ def run(
 
 def preview_file(src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> Outcome:
     """Plan from a saved file, and from the ledger in `state_dir` if one is given."""
-    snapshot = snapshots.load(src)
+    snapshot = snapshots.load_for_planning(src)
     ledger = LedgerFile(StateFolder(Path(state_dir)), None).load() if state_dir else Ledger()
     warnings = snapshots.caveats(snapshot)
     if policy:
@@ -130,6 +134,21 @@ def _question(site: Site, policy: PreemptPolicy | None, ledger: Ledger) -> Quest
         return Question(focus)
     whole_placement = policy.suspend_multi_host_jobs or policy.requeue_multi_host_jobs
     return Question(focus, policy.hostgroups, whole_placement, pending=policy.requeue_for_pending_owners)
+
+
+def _check_right_folder(site: Site) -> None:
+    """A note proves nothing, so nothing is resumed on its word. But "nothing to release" would be a lie."""
+    suspended = reader.collect(reader.start_qstat(site.engine, "s")).tasks
+    noted = [
+        number
+        for number, job in read_details(site.engine, (key[0] for key in suspended)).items()
+        if VARIABLE in job.notes
+    ]
+    if noted:
+        raise GridwardenError(
+            f"There is no ledger in {site.folder.path}, yet job {min(noted)} is suspended with gridwarden's note. "
+            "Give the state_dir that it was suspended with."
+        )
 
 
 def _check_none_hidden(site: Site, ledger: Ledger, census: Snapshot, hosts: set[str]) -> None:

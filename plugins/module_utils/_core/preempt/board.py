@@ -90,7 +90,9 @@ class Board:
 
     def freeze(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
         self.frozen[task.run] = task
-        self._move(Action(SUSPEND, reason, task, owners=owners), cancels=RESUME)
+        self._move(
+            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.time_limit(task)), cancels=RESUME
+        )
 
     def thaw(self, task: Task, reason: str) -> None:
         del self.frozen[task.run]

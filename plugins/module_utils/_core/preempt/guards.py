@@ -52,12 +52,12 @@ class Guards:
         return self._off_limits(task, job) or self._harm(task, job) or self._out_of_time(task)
 
     def used_up_share(self, task: Task) -> bool:
-        limit = self._time_limit(task)
+        limit = self.time_limit(task)
         return limit is not None and self._share_left(task, limit) <= _LEAD
 
     def frozen_until(self, task: Task) -> int | None:
         """When its h_rt ends the suspension of a task, if it stays frozen from now on."""
-        limit = self._time_limit(task)
+        limit = self.time_limit(task)
         if limit is None:
             return None
         return min(self._now + self._share_left(task, limit), self._final_share_begins(task, limit)) - _LEAD
@@ -66,7 +66,8 @@ class Guards:
         """Grid Engine can be set to delete a job that is not rerunnable, so a doubt means no."""
         job = self._snapshot.job(task.job)
         rerunnable = job.rerun if job.rerun is not None else self._place(task).rerun
-        in_the_clear = not (self._out_of_reach(task) or self._off_limits(task, job) or "t" in task.state)
+        left_alone = "t" in task.state or task.suspended_by_queue  # which a person may have done
+        in_the_clear = not (left_alone or self._out_of_reach(task) or self._off_limits(task, job))
         return job.described and task.placed and rerunnable and in_the_clear
 
     def protected(self, task: Task) -> str | None:
@@ -93,6 +94,8 @@ class Guards:
     def _off_limits(self, task: Task, job: Job) -> str | None:
         if job.kind not in (BATCH, UNKNOWN):
             return "it is interactive"
+        if job.advance_reservation:
+            return "it runs in an advance reservation, whose end would kill it"
         if self._policy.exempt_users and matches(task.user, self._policy.exempt_users):
             return "its user is exempt"
         if job.project and matches(job.project, self._policy.exempt_projects):
@@ -112,7 +115,7 @@ class Guards:
         return None
 
     def _out_of_time(self, task: Task) -> str | None:
-        limit = self._time_limit(task)
+        limit = self.time_limit(task)
         if limit is None:
             return None
         if self._now + _LEAD >= self._final_share_begins(task, limit):
@@ -127,11 +130,13 @@ class Guards:
     def _final_share_begins(self, task: Task, limit: int) -> int:
         return math.ceil(task.start + limit * (1 - self._policy.h_rt_final_share))
 
-    def _time_limit(self, task: Task) -> int | None:
+    def time_limit(self, task: Task) -> int | None:
+        """A run keeps the limit that it started with, whatever qalter or qconf make qstat show later."""
         requests = self._snapshot.job(task.job).requests
         asked = _requested_limit(tuple(requests.items())) if requests else None
-        granted = self._place(task).time_limit
-        return min(asked, granted) if asked and granted else asked or granted
+        known = self._ledger.suspensions.get(task.run) or self._ledger.tallies.get(task.run)
+        limits = (asked, self._place(task).time_limit, known.time_limit if known else None)
+        return min(filter(None, limits)) if any(limits) else None
 
     def _place(self, task: Task) -> _Place:
         place = self._places.get(task.parts)

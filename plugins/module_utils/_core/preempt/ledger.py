@@ -19,6 +19,8 @@ class Suspension(NamedTuple):
     owners: tuple[str, ...] = ()
     confirmed: bool = False
     room_since: int | None = None  # for resume_delay
+    time_limit: int | None = None
+    repeat_at: int | None = None  # when to send it again, in case a prolog swallowed it; 0 for never
 
 
 class Tally(NamedTuple):
@@ -27,6 +29,7 @@ class Tally(NamedTuple):
     hosts: tuple[str, ...]
     times: int = 0
     seconds: int = 0
+    time_limit: int | None = None
 
 
 class Overload(NamedTuple):
@@ -82,7 +85,9 @@ def without(ledger: Ledger, runs: set[Run], now: int) -> Ledger:
     for run in runs & ledger.suspensions.keys():
         entry = ledger.suspensions[run]
         if entry.confirmed:
-            tallies[run] = Tally(entry.hosts, ledger.times_frozen(run), ledger.seconds_frozen(run, now))
+            tallies[run] = Tally(
+                entry.hosts, ledger.times_frozen(run), ledger.seconds_frozen(run, now), entry.time_limit
+            )
     kept = {run: entry for run, entry in ledger.suspensions.items() if run not in runs}
     return replace(ledger, suspensions=kept, tallies=tallies)
 

@@ -20,6 +20,7 @@ class Action(NamedTuple):
     task: Task | None = None
     instance: str = ""
     owners: tuple[str, ...] = ()  # the tasks or pending jobs that it makes room for
+    time_limit: int | None = None  # of a task that is suspended, for the ledger
 
     @property
     def target(self) -> str:
@@ -80,6 +81,8 @@ class Plan:
         for action in self.actions:
             if action.kind == SUSPEND and action.task:
                 task = action.task
-                suspensions[task.run] = Suspension(task.hosts, task.slots, task.user, now, action.reason, action.owners)
+                suspensions[task.run] = Suspension(
+                    task.hosts, task.slots, task.user, now, action.reason, action.owners, time_limit=action.time_limit
+                )
         shields = self.ledger.shields | {action.instance for action in self.actions if action.kind == DISABLE}
         return replace(self.ledger, suspensions=suspensions, shields=shields)

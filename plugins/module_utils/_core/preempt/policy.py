@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from ..errors import PolicyError
 from ..options import option
@@ -109,6 +110,12 @@ class PreemptPolicy:
             raise PolicyError("priority_queues is required, and it and each of priority_tiers must name a queue.")
         if self.guest_queues == ():
             raise PolicyError("guest_queues is empty. Leave it out to mean every other queue.")
+        for name in (*chain(*self.tiers), *(self.guest_queues or ()), *self.exempt_users, *self.exempt_projects):
+            if " " in name or "@" in name:  # Grid Engine's own lists are written so, and here would match nothing
+                raise PolicyError(
+                    f"{name!r} is not one name or pattern. Write a list, such as [a, b]; "
+                    "@usersets and queue@host are not understood."
+                )
         seen: set[str] = set()
         for queues in (*self.tiers, self.guest_queues or ()):
             twice = seen.intersection(queues)

@@ -30,6 +30,9 @@ class LedgerFile:
         self._folder, self._cell = folder, cell
         self._stored = Ledger()
 
+    def exists(self) -> bool:
+        return self._folder.read(NAME) is not None
+
     def load(self) -> Ledger:
         data = self._folder.read(NAME)
         cell, self._stored = ("", Ledger()) if data is None else _decoded(data, self._folder.path / NAME)

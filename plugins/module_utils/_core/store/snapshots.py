@@ -12,7 +12,7 @@ from typing import Any
 
 from ..cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
 from ..cluster.snapshot import Snapshot
-from ..errors import GridwardenError
+from ..errors import DoubtfulViewError, GridwardenError
 from ..gridengine.listing import MAX_SLOTS, parse_listing
 from .files import explained, read_chunks, replace_file
 from .folder import decode, encode
@@ -34,6 +34,16 @@ def load(path: Path) -> Snapshot:
     # Under -ext there are no times at all. Tasks then count as new, and their numbers order them.
     listing.tasks.update({key: task._replace(start=time) for key, task in listing.tasks.items() if not task.start})
     return listing.snapshot(time)
+
+
+def load_for_planning(path: Path) -> Snapshot:
+    snapshot = load(path)
+    if snapshot.filtered:
+        raise DoubtfulViewError(
+            f"{path} was saved with a filter on queues, users or states, so its hosts' load is unknown. "
+            "Save it again without those."
+        )
+    return snapshot
 
 
 def save(snapshot: Snapshot, path: Path, dry_run: bool = False) -> bool:
@@ -76,6 +86,7 @@ def _timeless(data: bytes) -> Any:
 def _content(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "time": snapshot.time,
+        "filtered": snapshot.filtered,
         "hosts": [plain(host) for _name, host in sorted(snapshot.hosts.items())],
         "hostgroups": {group: sorted(members) for group, members in sorted(snapshot.hostgroups.items())},
         "consumables": {name: plain(item) for name, item in sorted(snapshot.consumables.items())},
@@ -92,6 +103,7 @@ def _restore(content: dict[str, Any]) -> Snapshot:
     jobs = [restore(Job, job) for job in content["jobs"]]
     snapshot = Snapshot(
         time=whole(content["time"]),
+        filtered=bool(content.get("filtered")),
         tasks=[_task(*row) for row in content["tasks"]],
         pending=[restore(Pending, row) for row in content["pending"]],
         instances={item.name: item for item in instances},

@@ -59,7 +59,7 @@ class Evidence:
 
 
 def from_file(src: Path, options: ReportOptions) -> Evidence:
-    snapshot = snapshots.load(src)
+    snapshot = snapshots.load_for_planning(src)
     evidence = _begin(snapshot, options)
     evidence.notices += ["This is a saved file, not the live cluster.", *snapshots.caveats(snapshot)]
     evidence.warnings += check_names(evidence.policy, snapshot.queues, snapshot)
