@@ -1,13 +1,22 @@
 """sge_dispatch against a real qmaster, judged by which jobs really start."""
 
+import itertools
 import json
 import re
+import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime, timezone
+from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils._core.dispatch.policy import DispatchPolicy
+from plugins.module_utils._core.options import build
+from plugins.module_utils._core.passes import dispatch as dispatch_pass
+from plugins.module_utils._core.passes.site import Actor
+from tests.lab.product import site_of
 from tests.lab.sealed import wait_for
 
 NOW_IS_PRIME = {"prime_start": "00:00", "prime_end": "24:00"}
@@ -457,7 +466,7 @@ def test_server_jsv_that_refuses_qalter_is_found_by_preflight_and_reported_by_a_
 
     found = preflight(product, options)
     assert found.keys() == {
-        f"dispatch_{name}" for name in ("weights", "max_reservation", "jsv", "no_backfill", "no_h_rt")
+        f"dispatch_{name}" for name in ("weights", "max_reservation", "jsv", "no_backfill", "no_h_rt", "verified_jobs")
     }
     assert "Add ot,ac to jsv_allowed_mod" in found["dispatch_jsv"]
     assert f"Could not order job {waiting}" in dispatch(**options, fails=True)["msg"]
@@ -485,4 +494,128 @@ def test_controller_enforces_the_section_and_stays_released(cluster, jobs, dispa
 
     jobs.wait_running(small)
     assert resident.stop() == 0
+    assert configuration(cluster) == before
+
+
+def test_queue_edits_made_during_dedicated_time_survive_a_release_and_do_not_block_it(cluster, dispatch):
+    cluster.load("-Acal", {"calendar_name": "nights", "year": "NONE", "week": "mon-fri=6-20=off"})
+    dispatch(dedicated=EVERYTHING["dedicated"])
+    cluster.run("qconf", "-aattr", "queue", "calendar", "nights", "guest.q@node2")
+    cluster.add_queue("copy.q", calendar="gridwarden_ordinary")
+    assert "guest.q already has a calendar ([node2" in dispatch(dedicated=EVERYTHING["dedicated"], fails=True)["msg"]
+
+    dispatch(state="released")
+
+    calendars = [cluster.show("-sq", queue)["calendar"] for queue in ("guest.q", "copy.q")]
+    assert calendars == ["NONE,[node2.lab=nights]", "NONE"]
+    assert cluster.run("qconf", "-scall").split() == ["nights"]
+
+
+def test_users_own_reservation_is_never_taken_for_ours(cluster, jobs, dispatch):
+    cluster.load("-Arqs", "{\nname site\nenabled TRUE\nlimit users {guest1,guest2,guest3} to slots=2\n}\n")
+    for user in ("guest1", "guest2", "guest3"):  # each takes a round of questions to rule out
+        jobs.guests(1, user=user)
+        jobs.submit("guest.q@node1", slots=2, user=user)
+    wide = jobs.submit("guest.q@node1", "-R", "y", slots=4, user="owner1")
+
+    assert dispatch(prime={"help_starving": True}, starving_after=0)["starving"] == wide
+    dispatch(state="released")
+
+    assert detail(cluster, wide, "reserve") == "y"
+
+
+def test_odd_jobs_keep_their_place_under_strict_fifo(cluster, jobs, dispatch):
+    cluster.set_host("node1", "slots=4")
+    (blocker,) = jobs.guests(2)
+    first = jobs.submit("guest.q@node1", slots=4)
+    behind = [
+        jobs.submit("guest.q@node1&!node2", slots=3),
+        jobs.submit("!owner.q@node1", "-pe", "sm*", "3-4", "-t", "1-3"),
+        jobs.submit("guest.q@@allhosts", "-l", "h=node1", slots=3),
+    ]
+    dependent = jobs.submit("guest.q", "-hold_jid", blocker)
+
+    result = dispatch(prime={"strict_fifo": True})
+
+    assert result["order"] == [first, *behind]
+    assert [job for kind, job in kinds(result) if kind == "hold"] == behind
+    assert "another job" in result["reasons"][dependent]
+
+
+def test_job_that_has_started_loses_its_tickets_and_its_reason(cluster, jobs, dispatch):
+    (blocker,) = jobs.guests(4)
+    waiting = jobs.submit("guest.q@node1")
+    noted = jobs.submit("guest.q@node1", "-hold_jid", blocker)
+    dispatch(prime={"job_order": "no_sort"})
+    assert tickets(cluster, waiting)
+    assert detail(cluster, noted, "context")
+    jobs.delete(blocker)
+    jobs.wait_running(waiting, noted)
+
+    dispatch(prime={"job_order": "no_sort"})
+
+    assert (tickets(cluster, waiting), detail(cluster, waiting, "context")) == (0, "")
+    assert not detail(cluster, noted, "context")
+
+
+@pytest.fixture
+def interrupted(cluster, monkeypatch):
+    """Makes a pass in this process, and calls `after_write` each time a command has changed something."""
+
+    def run(options, after_write):
+        site = site_of(cluster)
+        monkeypatch.setattr(type(site.cell), "is_acting_here", lambda _cell: True)
+        start = site.engine.start
+
+        def watched(command, *arguments):
+            call = start(command, *arguments)
+            if command not in ("qalter", "qhold", "qrls") and (command != "qconf" or arguments[0].startswith("-s")):
+                return call
+            reply = call.reply()
+            after_write(arguments)
+            return SimpleNamespace(reply=lambda: reply)
+
+        site.engine.start = watched
+        policy = options and build(DispatchPolicy, {**NOW_IS_PRIME, "configure_scheduler": True, **options})
+        return dispatch_pass.run(site, policy, Actor.PERSON)
+
+    return run
+
+
+def test_release_undoes_a_pass_that_died_after_any_of_its_commands(cluster, jobs, interrupted):
+    def die_after(count):
+        sent = itertools.count(1)
+        return lambda _arguments: next(sent) == count and sys.exit()
+
+    jobs.guests(2)
+    waiting = [jobs.submit("guest.q@node1", "-l", "h_rt=90", slots=3) for _ in range(2)]
+    before = configuration(cluster)
+    options = {**EVERYTHING, "limits": {"per_group": 10}, "queue_limits": []}
+    for count in itertools.count(1):
+        finished = False
+        with suppress(SystemExit):
+            finished = interrupted(options, die_after(count)).changed
+        with suppress(SystemExit):
+            interrupted(None, die_after(count // 2))
+
+        assert not interrupted(None, die_after(0)).errors
+        assert configuration(cluster) == before
+        left = cluster.run("qstat", "-xml", "-j", ",".join(waiting))
+        assert not re.search("gridwarden_waiting|<JB_reserve>true|<JB_override_tickets>[1-9]", left)
+        assert not cluster.run("qstat", "-u", "*", "-s", "ho")
+        if finished:
+            break
+    assert count > 12
+
+
+def test_object_that_reads_back_otherwise_is_still_removed_by_a_release(cluster, dispatch, interrupted):
+    def disable(arguments):
+        if arguments[0] == "-Arqs":
+            cluster.run("qconf", "-mattr", "resource_quota", "enabled", "FALSE", "gridwarden_total")
+
+    before = configuration(cluster)
+    assert "quota_set gridwarden_total" in interrupted({"limits": {"total": 5}}, disable).errors[0]
+
+    dispatch(state="released")
+
     assert configuration(cluster) == before

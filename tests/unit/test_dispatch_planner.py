@@ -17,6 +17,7 @@ from plugins.module_utils._core.dispatch.plan import Change
 from plugins.module_utils._core.dispatch.planner import plan, plan_release
 from plugins.module_utils._core.dispatch.policy import JOB_ORDERS, DispatchPolicy
 from plugins.module_utils._core.dispatch.scheduler import MOST_TICKETS
+from plugins.module_utils._core.dispatch.scope import Scope, scope_of
 from plugins.module_utils._core.dispatch.tickets import numbered
 from plugins.module_utils._core.dispatch.view import Item, Memory, ParallelEnvironment, QueueRules, View
 from plugins.module_utils._core.errors import GridwardenError
@@ -133,6 +134,11 @@ def test_policy_with_no_part_set_changes_nothing():
         ({"slots": 8, "pe": "mpi"}, reasons.QUEUES_DOWN),
         ({"slots": 9, "pe": "mpi"}, reasons.NEVER_SLOTS),
         ({"queue": "guest.q@n2"}, reasons.QUEUES_DOWN),
+        ({"queue": "guest.q@!n1"}, reasons.QUEUES_DOWN),
+        ({"queue": "guest.q@n1|n2"}, reasons.READY),
+        ({"queue": "!(owner.q|x)&*.q@n[!2]", "slots": 3}, reasons.NO_SLOTS),
+        ({"queue": "guest.q|x&y@!!n1", "slots": 3}, reasons.NO_SLOTS),
+        ({"queue": "(guest.q|x)&y"}, reasons.NO_QUEUE),
         ({"queue": "gone.q"}, reasons.NO_QUEUE),
         ({"arch": "vax"}, reasons.NO_MATCH),
         ({"state": "Eqw"}, reasons.IN_ERROR),
@@ -333,6 +339,45 @@ def test_release_undoes_everything_even_after_a_crash(jobs, earlier, options, cr
 
     assert (cell.config, cell.jobs, cell.held) == (CONFIG, before, set())
     assert cell.ledger.is_clear
+
+
+def scope_in(cell, policy):
+    view = cell.view()
+    waiting = {row.job: cell.jobs[row.job] for row in cell.pending}
+    return scope_of(replace(view, snapshot=replace(view.snapshot, tasks=(), jobs=waiting)), policy, policy.prime)
+
+
+@pytest.mark.parametrize(
+    ("job", "options", "scope"),
+    [
+        ({}, {"prime": {"job_order": "no_sort"}}, Scope(())),
+        ({}, STARVE, Scope(())),
+        ({"tasks": 3}, {}, Scope(("ann",))),
+        ({}, {"limits": {"per_user": 3}}, Scope(("ann",))),
+        ({}, {"limits": {"total": 3}}, Scope(("*",))),
+        ({"age": 1000}, STARVE, Scope(("*",), requests=True, placed=True)),
+        ({"h_vmem": "1G"}, {}, Scope(("*",), requests=True, placed=True)),
+    ],
+)
+def test_running_tasks_are_read_only_for_the_parts_that_need_them(job, options, scope):
+    assert scope_in(crowded([job]), build(DispatchPolicy, options)) == scope
+
+
+@given(st.lists(JOBS, max_size=4), POLICIES, st.sampled_from([None, {"per_user": 1}, {"total": 2}]), st.booleans())
+def test_tasks_outside_the_scope_change_no_plan(jobs, options, limits, small_pe):
+    cell = crowded(jobs)
+    cell.start(user="ann", queue="owner.q")
+    policy = build(DispatchPolicy, {**options, "limits": limits, "prime_start": "00:00", "prime_end": "24:00"})
+    whole = cell.view()
+    if small_pe:
+        whole = replace(whole, pes={"smp": ParallelEnvironment(6, "$pe_slots")})
+        cell.view = lambda: whole
+    scope = scope_in(cell, policy)
+    tasks = [task for task in cell.tasks if {"*", task.user} & set(scope.users)]
+    known = {row.job for row in cell.pending} | {task.job for task in tasks if scope.requests}
+    part = replace(whole.snapshot, tasks=tasks, jobs={number: cell.jobs[number] for number in known})
+
+    assert plan(replace(whole, snapshot=part), policy, Ledger()) == plan(whole, policy, Ledger())
 
 
 @given(st.lists(st.integers(0, 40) | st.integers(0, MOST_TICKETS), max_size=30), st.sampled_from([1, 7, 10**7]))

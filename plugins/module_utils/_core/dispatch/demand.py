@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..cluster.model import Job, QueueInstance
 from ..cluster.names import HostNames, is_pattern, matches, request_allows
 from ..cluster.units import amount_or_none
-from . import dedicated, reasons
+from . import dedicated, expressions, reasons
 from .policy import DispatchPolicy
 from .room import Capacity, Need, Reach, consumables_of, need_of
 from .scheduler import Scheduler
@@ -163,6 +163,9 @@ class Demands:
 
     def _named(self, requested: tuple[str, ...]) -> list[QueueInstance]:
         """The instances that a -q list admits."""
+        if any(map(expressions.is_expression, requested)):
+            known = self._view.snapshot.hostgroups
+            return [each for each in self._instances if expressions.allows(requested, each.queue, each.host, known)]
         places = [entry.partition("@")[2] for entry in requested]
         if not any(places):
             queues = {queue for queue in self._view.snapshot.queues if not requested or matches(queue, requested)}

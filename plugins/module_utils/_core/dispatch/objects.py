@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .ledger import Owned
 from .plan import Change, Wanted
-from .view import KINDS, PREFIX, QUEUE_CALENDAR, SCHEDULER, Item
+from .view import CALENDAR, KINDS, PREFIX, QUEUE_CALENDAR, SCHEDULER, Item
 
 _UNWANTED = "the policy no longer needs it"
 
@@ -29,10 +29,12 @@ def changes(wanted: Mapping[Item, Wanted], config: Mapping[Item, str], recorded:
                 errors.append(f"The {item} exists, and the ledger does not show it as ours. Rename or remove it.")
                 continue
             owned[item] = Owned("", text)  # under our name and exactly ours, so its ledger was lost
-        elif item not in owned and item.kind == QUEUE_CALENDAR and current != "NONE":
-            owned[item] = Owned("NONE", current)
         if current != text:
             made.append(Change(item, current, text, reason))
+    for item, name in config.items():
+        # A queue that was copied from another has our calendar too, which cannot be removed until it is detached.
+        if item.kind == QUEUE_CALENDAR and name != "NONE" and (item in wanted or Item(CALENDAR, name) in owned):
+            owned.setdefault(item, Owned("NONE", name))
     unwanted = sorted(owned.keys() - wanted.keys(), key=_dependencies_first, reverse=True)
     undone = [Change(item, config[item], owned[item].before, _UNWANTED) for item in unwanted]
     return Changes(owned, made, undone, errors)

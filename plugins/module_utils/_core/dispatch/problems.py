@@ -9,7 +9,7 @@ from . import dedicated
 from .policy import DispatchPolicy
 from .scheduler import Scheduler, remedy
 from .times import Span
-from .view import COMPLEX, QUEUE_CALENDAR, Item
+from .view import COMPLEX, HOST_CALENDARS, QUEUE_CALENDAR, Item
 
 
 class Problem(NamedTuple):
@@ -46,9 +46,10 @@ def problems(
             remedy(reservations),
         )
     for queue, calendar in sorted(calendars.items()) if windows else ():
-        if not dedicated.may_replace(calendar):
+        own = config.get(Item(HOST_CALENDARS, queue), "").strip() if dedicated.may_replace(calendar) else calendar
+        if own:
             yield Problem(
                 "dispatch_calendar",
-                f"The queue {queue} already has a calendar ({calendar}), and dedicated time needs its own there.",
+                f"The queue {queue} already has a calendar ({own}), and dedicated time needs its own there.",
                 f"Detach it with qconf -mq {queue}, or add the windows to that calendar in place of dedicated.",
             )

@@ -97,9 +97,13 @@ class Capacity:
         self._sizes: dict[Reach, Counter[tuple[int, Amounts, float]]] = {}
         self._hosts = {name: dict(host.free) for name, host in view.snapshot.hosts.items()}
         self._pools = _pools_of(view)
-        consumables, jobs = consumables_of(view), view.snapshot.jobs
-        counted = view.global_free or any(self._hosts.values())
-        for task in view.snapshot.tasks if counted else ():
+        for instance in view.snapshot.instances.values():
+            for free in (self._hosts.get(instance.host, {}), self._pools):
+                if "slots" in free:
+                    free["slots"] += instance.used
+        jobs = view.snapshot.jobs
+        consumables = {name: each for name, each in consumables_of(view).items() if name != "slots"}
+        for task in view.snapshot.tasks if consumables else ():
             requests = jobs[task.job].requests if task.job in jobs else {}
             for name, consumable in consumables.items():
                 if name in self._pools:

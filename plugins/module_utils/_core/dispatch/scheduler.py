@@ -22,9 +22,13 @@ class Scheduler:
         self._values = values
 
     @classmethod
+    def of(cls, config: Mapping[Item, str]) -> Scheduler:
+        return cls({item.name: text for item, text in config.items() if item.kind == SCHEDULER})
+
+    @classmethod
     def without_us(cls, config: Mapping[Item, str], ledger: Ledger) -> Scheduler:
         ours = {item: owned.before for item, owned in ledger.objects.items() if config.get(item) == owned.written}
-        return cls({item.name: ours.get(item, text) for item, text in config.items() if item.kind == SCHEDULER})
+        return cls.of({**config, **ours})
 
     def changed(self, changes: Mapping[str, str]) -> Scheduler:
         return Scheduler({**self._values, **changes})

@@ -11,6 +11,7 @@ from ..cluster.snapshot import Snapshot
 
 COMPLEX, USERSET, QUOTA, CALENDAR = "complex", "userset", "quota_set", "calendar"
 QUEUE_CALENDAR, SCHEDULER = "queue_calendar", "scheduler"
+HOST_CALENDARS = "host_calendars"  # those that a queue has on some hosts only; never ours
 # Each kind may refer to those before it.
 KINDS = (SCHEDULER, COMPLEX, USERSET, QUOTA, CALENDAR, QUEUE_CALENDAR)
 PREFIX = "gridwarden_"

@@ -90,6 +90,7 @@ def write_scheduler(engine: GridEngine, name: str, value: str) -> str:
 
 
 def write_queue_calendar(engine: GridEngine, queue: str, calendar: str) -> str:
+    """Calendars that the queue has on single hosts stay."""
     return engine.start("qconf", "-rattr", "queue", "calendar", calendar, queue).reply().text
 
 

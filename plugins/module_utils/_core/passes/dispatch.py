@@ -8,7 +8,7 @@ from pathlib import Path
 from ..dispatch import planner
 from ..dispatch.jobs import Budget
 from ..dispatch.ledger import Ledger
-from ..dispatch.plan import Plan
+from ..dispatch.plan import RESERVE, JobAction, Plan
 from ..dispatch.policy import DispatchPolicy
 from ..dispatch.view import View
 from ..errors import PolicyError
@@ -80,8 +80,9 @@ def reason_for(job: int, outcome: Outcome) -> str | None:
 
 
 def _read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: Budget) -> Plan:
-    engine, zone = site.engine, reading.read_host_zone()
-    view = reading.vetted(engine, reading.read_view(engine, policy, ledger, site.now()), policy, ledger.leaders)
+    engine, now, zone = site.engine, site.now(), reading.read_host_zone()
+    _name, period = policy.period_at(now, zone)
+    view = reading.vetted(engine, reading.read_view(engine, policy, period, ledger, now), policy, ledger.leaders)
     plan = planner.plan(view, policy, ledger, budget, zone)
     for _round in range(_VETTING_ROUNDS):
         new = plan.ledger.leaders - ledger.leaders
@@ -92,7 +93,10 @@ def _read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: B
         plan = planner.plan(view, policy, ledger, budget, zone)
     if policy.unsatisfiable == "delete" and plan.unsatisfiable:
         plan = planner.plan(reading.with_refusals(engine, view, plan.unsatisfiable), policy, ledger, budget, zone)
-    return plan
+    # Only vetting shows a user's own -R y, which we would otherwise take for ours and later remove.
+    unvetted = plan.ledger.leaders - ledger.leaders
+    actions = [a for a in plan.actions if not (isinstance(a, JobAction) and a.kind == RESERVE and a.job in unvetted)]
+    return replace(plan, actions=actions)
 
 
 def _foreseen(plan: Plan) -> Outcome:

@@ -51,7 +51,9 @@ def carry_out(site: Site, file: DispatchLedgerFile, outcome: Outcome) -> Outcome
     notes = {job: UNSURE if note_trouble and text else text for job, text in plan.notes.items()}
     errors = [_complaint(actions, said) for actions in grouped(failed, _batch).values()]
     try:
-        file.save(recorded(plan.ledger, done, notes))
+        # An object that reads back otherwise than we wrote it may exist all the same, and must not be forgotten.
+        doubtful = [action for action in failed if isinstance(action, Change) and not _undoes(action, plan.ledger)]
+        file.save(recorded(plan.ledger, [*done, *doubtful], notes))
         lines = [*_lines(done, "done"), *({**line, "error": errors[0]} for line in _lines(failed, "failed"))]
         journal.append(site.folder, site.now(), lines)
     except GridwardenError as error:

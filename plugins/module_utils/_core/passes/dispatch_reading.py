@@ -11,15 +11,18 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from ..cluster.model import Pending, Task
 from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none, time_limit
 from ..dispatch.demand import other_requests
 from ..dispatch.ledger import Ledger
-from ..dispatch.policy import DispatchPolicy
+from ..dispatch.policy import DispatchPolicy, Period
+from ..dispatch.scope import Scope, scope_of
 from ..dispatch.view import (
     CALENDAR,
     COMPLEX,
+    HOST_CALENDARS,
     PREFIX,
     QUEUE_CALENDAR,
     QUOTA,
@@ -43,6 +46,7 @@ _ACCESS_LISTS = ("user_lists", "xuser_lists")
 _RULE_ATTRIBUTES = (*_ACCESS_LISTS, "projects", "xprojects", "pe_list", "qtype", "complex_values", "h_rt", "s_rt")
 _HOST_ZONE = Path("/etc/localtime")
 _SELECTIONS_PER_PASS = 24
+_ARRAYS_PER_PASS = 400
 _GROUPS_PER_PASS = 2000
 _REFUSALS_PER_PASS = 20
 
@@ -63,13 +67,15 @@ def read_host_zone() -> tzinfo:
 def read_configuration(engine: GridEngine) -> Configuration:
     queues = configuration.read_queues(engine, qconf.names(engine, "-sql"))
     usersets = configuration.read_usersets(engine, [n for n in qconf.names(engine, "-sul") if n.startswith(PREFIX)])
+    calendars = {queue["qname"]: queue.get("calendar", "NONE").partition(",") for queue in queues}
     by_kind = {
         SCHEDULER: qconf.show(engine, "-ssconf"),
         COMPLEX: configuration.read_complexes(engine),
         USERSET: {name: configuration.as_text(found) for name, found in usersets.items()},
         QUOTA: configuration.read_quota_sets(engine),
         CALENDAR: configuration.read_calendars(engine, PREFIX),
-        QUEUE_CALENDAR: {queue["qname"]: queue.get("calendar", "NONE") for queue in queues},
+        QUEUE_CALENDAR: {queue: usual for queue, (usual, _comma, _others) in calendars.items()},
+        HOST_CALENDARS: {queue: others for queue, (_usual, _comma, others) in calendars.items() if others},
     }
     items = {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
     return Configuration(items, queues)
@@ -92,60 +98,75 @@ def read_for_release(engine: GridEngine, ledger: Ledger, now: int) -> View:
     return View(listing.snapshot(now), read_configuration(engine).items, operator_holds=held)
 
 
-def read_view(engine: GridEngine, policy: DispatchPolicy, ledger: Ledger, now: int) -> View:
+def read_view(engine: GridEngine, policy: DispatchPolicy, period: Period, ledger: Ledger, now: int) -> View:
     # The waiting jobs come first: one that starts meanwhile is then seen twice, and not missed.
     listed = reader.start_qstat(engine, "p", "-r", "-pri", "-ext")
     config = read_configuration(engine)
-    data = listed.output()
-    waiting = parse_listing(chunked(data), "qstat's reply")
+    waiting = _parse_waiting(listed.output())
     if not (waiting.pending or ledger.altered or ledger.notes or policy.has_limits):
         return View(Snapshot(now), config.items)
     postponed = reader.start_qstat(engine, "ha") if waiting.pending else None
-    consumables = qconf.read_consumables(engine)
-    running = reader.start_qstat(engine, "rs", "-r")
-    qhost = engine.start("qhost", "-xml", "-q", "-F", ",".join({policy.memory_complex, *consumables})).output()
-    hosts, instances = parse_hosts(qhost)
-    listing = reader.read_running(engine, Snapshot(now, instances=instances, hosts=hosts), running)
-    fewest = offers.fewest_slots(data)
-    listing.hosts = {**listing.hosts, **hosts}
-    listing.jobs.update(waiting.jobs)
-    listing.pending = [
-        row._replace(slots=fewest[row.job]) if row.job in fewest else row
-        for row in waiting.pending
-        if row.ranges or (row.job, 0) not in listing.tasks
-    ]
-    pending = {row.job for row in listing.pending}
-    arrays = sorted(pending & {job for job, _task in listing.tasks})  # for their -tc
-    listing.jobs.update(read_details(engine, {*(ledger.altered - pending), *ledger.reserved, *arrays[:400]}))
-    wanted_groups = {entry.partition("@")[2] for job in waiting.jobs.values() for entry in job.queues if "@@" in entry}
-    snapshot = replace(
-        listing.snapshot(now),
-        consumables=consumables,
-        hostgroups=qconf.read_hostgroups(engine, hosts) if wanted_groups else {},
-    )
-    rules = _read_rules(engine, config, snapshot, policy.memory_complex) if pending else {}
+    view = _with_offers(engine, View(waiting.snapshot(now), config.items), policy.memory_complex)
+    view = _with_tasks(engine, view, scope_of(view, policy, period), ledger)
+    snapshot = view.snapshot
+    rules = _read_rules(engine, config, snapshot, policy.memory_complex) if snapshot.pending else {}
     by_group = any(name[0] == "@" for each in set(rules.values()) for name in each.barred_users.union(each.users or ()))
-    pes = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl")) if pending else {}
-    values, global_free = offers.parse_values(qhost, policy.memory_complex)
-    any_held = ledger.holds or any("h" in row.state for row in listing.pending)
+    any_held = ledger.holds or any("h" in row.state for row in snapshot.pending)
     others: Counter[int] = Counter()
     for row in read_holds(engine, "huhshdhj").pending if ledger.holds else ():
         others[row.job] += row.tasks
-    view = View(
-        snapshot,
-        config.items,
-        rules,
-        {name: ParallelEnvironment(int(pe["slots"]), pe["allocation_rule"]) for name, pe in pes.items()},
-        {host: Memory(*(math.inf if size is None else size for size in value)) for host, value in values.items()},
-        global_free,
-        groups=_read_groups(engine, listing, ledger.groups) if policy.limits_groups or by_group else {},
+    rows: list[Task | Pending] = [*(snapshot.tasks if policy.limits_groups else ()), *snapshot.pending]
+    view = replace(
+        view,
+        rules=rules,
+        groups=_read_groups(engine, rows, ledger.groups) if policy.limits_groups or by_group else {},
         operator_holds=jobs_in(read_holds(engine)) if any_held else frozenset(),
         other_holds=others,
         postponed=jobs_in(reader.collect(postponed)) if postponed else frozenset(),
-        may_reserve=not configuration.refused_by_jsv(engine, ["R"] if policy.helps_starving else []),
+        may_reserve=not configuration.refused_by_jsv(engine, ["R"] if period.help_starving else []),
         refused=frozenset(),
     )
-    return _with_selections(engine, view, policy, sorted(pending), _SELECTIONS_PER_PASS)
+    return _with_selections(engine, view, policy, (row.job for row in snapshot.pending), _SELECTIONS_PER_PASS)
+
+
+def _parse_waiting(data: bytes) -> Listing:
+    listing, fewest = parse_listing(chunked(data), "qstat's reply"), offers.fewest_slots(data)
+    listing.pending = [row._replace(slots=fewest[row.job]) if row.job in fewest else row for row in listing.pending]
+    return listing
+
+
+def _with_offers(engine: GridEngine, view: View, memory: str) -> View:
+    """Add the hosts, the queue instances and the parallel environments."""
+    consumables, jobs = qconf.read_consumables(engine), view.snapshot.jobs.values()
+    qhost = engine.start("qhost", "-xml", "-q", "-F", ",".join({memory, *consumables})).output()
+    hosts, instances = parse_hosts(qhost)
+    values, global_free = offers.parse_values(qhost, memory)
+    names_groups = any(entry.count("@") > 1 for job in jobs for entry in job.queues)
+    groups = qconf.read_hostgroups(engine, hosts) if names_groups else {}
+    pes = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl")) if any(job.pe for job in jobs) else {}
+    return replace(
+        view,
+        snapshot=replace(view.snapshot, instances=instances, hosts=hosts, consumables=consumables, hostgroups=groups),
+        pes={name: ParallelEnvironment(int(pe["slots"]), pe["allocation_rule"]) for name, pe in pes.items()},
+        memory={host: Memory(*(math.inf if size is None else size for size in each)) for host, each in values.items()},
+        global_free=global_free,
+    )
+
+
+def _with_tasks(engine: GridEngine, view: View, scope: Scope, ledger: Ledger) -> View:
+    """Add the tasks within `scope`, and the jobs of the ledger that no longer wait."""
+    snapshot, running = view.snapshot, Listing()
+    if scope.placed:
+        running = reader.read_running(engine, snapshot)
+    elif scope.users:
+        running = reader.collect(reader.start_qstat(engine, "rs", *["-r"] * scope.requests, users=scope.users))
+    rows = [row for row in snapshot.pending if row.ranges or (row.job, 0) not in running.tasks]
+    pending, started = {row.job for row in rows}, {job for job, _task in running.tasks}
+    arrays = sorted(pending & started)[:_ARRAYS_PER_PASS]  # for their -tc
+    gone = ledger.altered.union(ledger.notes.keys() - running.jobs.keys()) - pending
+    details = read_details(engine, {*gone, *ledger.reserved, *arrays})
+    jobs = {**running.jobs, **snapshot.jobs, **details}
+    return replace(view, snapshot=replace(snapshot, tasks=sorted(running.tasks.values()), pending=rows, jobs=jobs))
 
 
 def vetted(engine: GridEngine, view: View, policy: DispatchPolicy, numbers: Collection[int]) -> View:
@@ -178,9 +199,9 @@ def _with_selections(engine: GridEngine, view: View, policy: DispatchPolicy, num
     )
 
 
-def _read_groups(engine: GridEngine, listing: Listing, known: Mapping[int, str]) -> dict[int, str]:
+def _read_groups(engine: GridEngine, rows: Iterable[Task | Pending], known: Mapping[int, str]) -> dict[int, str]:
     """Only qstat -j gives a job's group. That never changes, so each job is asked about once."""
-    users = {task.job: task.user for task in listing.tasks.values()} | {row.job: row.user for row in listing.pending}
+    users = {row.job: row.user for row in rows}
     groups = {job: known[job] for job in users if job in known}
     unknown = [job for job in users if job not in known]
     one_of_each_user = {users[job]: job for job in unknown}.values()

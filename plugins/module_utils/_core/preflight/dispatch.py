@@ -32,6 +32,13 @@ def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
             "Without reservations, short jobs cannot use the room that is being kept for a starving job.",
             "Set max_reservation to 8 or more with qconf -msconf and, with a server JSV, add R to jsv_allowed_mod.",
         )
+    if any(period.strict_fifo or period.help_starving for period in policy.periods):
+        yield Finding(
+            "dispatch_verified_jobs",
+            WARNING,
+            "While room is kept for a waiting job, a submission with -w e that could use only that room is refused.",
+            "Use -w n or -w w in its place: in common/sge_request, in job scripts and in tools that submit jobs.",
+        )
     if windows:
         yield _jobs_without_h_rt(scheduler)
     if any(period.needs_tickets for period in policy.periods):
