@@ -26,3 +26,4 @@ build_ignore:
   - pyproject.toml
   - requirements-dev.txt
   - tests
+  - tools

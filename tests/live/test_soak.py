@@ -141,7 +141,9 @@ class Soak:
     def cut_off_node(self):
         node = self.chance.choice(self.cluster.nodes)
         self.cluster.set_link(node, "down")
-        wait_for(lambda: self.cluster.run("qselect", "-qs", "u", check=False), 120)
+        with suppress(TimeoutError):  # the qmaster does not always notice, which is the harder case
+            wait_for(lambda: self.cluster.run("qselect", "-qs", "u", check=False), 40, every=0.5)
+            self.counts["nodes seen unreachable"] += 1
         time.sleep(3)
         self.cluster.set_link(node, "up")
         self.wait_for_nodes()

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class GridwardenError(Exception):
     """Says what failed, where, and what to do next."""
@@ -17,3 +21,12 @@ class BusyError(GridwardenError):
 
 class DoubtfulViewError(GridwardenError):
     """What Grid Engine showed is not the whole cluster."""
+
+
+@contextmanager
+def explained(doing: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "Check the path, its permissions and the free space."
+        raise GridwardenError(f"Cannot {doing} {path}: {error.strerror or error}. {remedy}") from error

@@ -9,13 +9,12 @@ from typing import Any
 import yaml
 
 from ...module_utils._core.dispatch.policy import DispatchPolicy
-from ...module_utils._core.errors import GridwardenError, PolicyError
+from ...module_utils._core.errors import GridwardenError, PolicyError, explained
 from ...module_utils._core.gridengine.cell import CellOptions
 from ...module_utils._core.options import build, option
 from ...module_utils._core.passes.schedlog import SchedlogOptions
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.preempt.policy import PreemptPolicy
-from ...module_utils._core.store.files import explained
 from ...module_utils._core.store.folder import StateOptions
 from .sections import PASSES
 

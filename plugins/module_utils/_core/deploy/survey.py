@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import GridwardenError, PolicyError
+from ..errors import GridwardenError, PolicyError, explained
 from ..gridengine import qconf
 from ..gridengine.cell import Cell, CellOptions
 from ..options import option
 from ..store import dispatch_ledger
-from ..store.files import explained
 from ..store.folder import StateFolder, StateOptions
 from . import installed
 from .enrollment import SECTIONS, has_open_entries

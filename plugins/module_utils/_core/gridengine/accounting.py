@@ -16,8 +16,7 @@ from typing import IO, NamedTuple
 from ..cluster.model import BATCH, QRSH
 from ..cluster.snapshot import kind_by_name
 from ..cluster.units import LAST_SECOND, time_limit, timestamp
-from ..errors import GridwardenError
-from ..store.files import explained
+from ..errors import GridwardenError, explained
 from .listing import MAX_SLOTS
 from .qconf import pairs
 

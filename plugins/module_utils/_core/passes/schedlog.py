@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import GridwardenError, PolicyError
+from ..errors import GridwardenError, PolicyError, explained
 from ..gridengine import qconf
 from ..gridengine.cell import Cell, CellOptions
 from ..gridengine.client import GridEngine
@@ -20,7 +20,7 @@ from ..gridengine.process import Process
 from ..options import option
 from ..schedlog.interval import MAX_INTERVAL, TooLongError, last_interval, read_span
 from ..schedlog.records import Interval, parse_interval
-from ..store.files import explained, read_chunks, replace_file
+from ..store.files import read_chunks, replace_file
 from .outcome import standby_notice
 
 _QSCHED_PATIENCE = 20 * 60

@@ -91,20 +91,20 @@ class Board:
     def freeze(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
         self.frozen[task.run] = task
         self._move(
-            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.time_limit(task)), cancels=RESUME
+            task.run,
+            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.time_limit(task)),
+            cancels=RESUME,
         )
 
     def thaw(self, task: Task, reason: str) -> None:
         del self.frozen[task.run]
-        self._move(Action(RESUME, reason, task), cancels=SUSPEND)
+        self._move(task.run, Action(RESUME, reason, task), cancels=SUSPEND)
 
     def requeue(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
         self.frozen.pop(task.run, None)
-        self._move(Action(REQUEUE, reason, task, owners=owners), cancels="")
+        self._move(task.run, Action(REQUEUE, reason, task, owners=owners), cancels="")
 
-    def _move(self, action: Action, cancels: str) -> None:
-        assert action.task
-        run = action.task.run
+    def _move(self, run: Run, action: Action, cancels: str) -> None:
         if run in self.moves and self.moves[run].kind == cancels:
             del self.moves[run]
         else:

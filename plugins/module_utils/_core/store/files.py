@@ -8,19 +8,10 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..errors import GridwardenError
+from ..errors import GridwardenError, explained
 
 MAX_INPUT = 512 * 2**20
 _CHUNK = 2**17
-
-
-@contextlib.contextmanager
-def explained(doing: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        remedy = "Check the path, its permissions and the free space."
-        raise GridwardenError(f"Cannot {doing} {path}: {error.strerror or error}. {remedy}") from error
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..errors import BusyError, GridwardenError
+from ..errors import BusyError, GridwardenError, explained
 from ..options import option
-from .files import explained, hand_to_folder_owner, open_shared, replace_file, sync_folder
+from .files import hand_to_folder_owner, open_shared, replace_file, sync_folder
 
 Record = TypeVar("Record")
 

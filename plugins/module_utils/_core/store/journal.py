@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..cluster.units import iso
-from .files import explained, open_shared
+from ..errors import explained
+from .files import open_shared
 from .folder import StateFolder
 
 VERSION = 1

@@ -12,9 +12,9 @@ from typing import Any
 
 from ..cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
 from ..cluster.snapshot import Snapshot
-from ..errors import DoubtfulViewError, GridwardenError
+from ..errors import DoubtfulViewError, GridwardenError, explained
 from ..gridengine.listing import MAX_SLOTS, parse_listing
-from .files import explained, read_chunks, replace_file
+from .files import read_chunks, replace_file
 from .folder import decode, encode
 from .records import plain, restore, text, whole
 

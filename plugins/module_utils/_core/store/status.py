@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..cluster.names import short
-from .files import explained
+from ..errors import explained
 from .folder import StateFolder, try_lock
 
 Status = dict[str, Any]

@@ -9,13 +9,13 @@ from typing import Any
 from ..cluster.anonymize import QUEUE, QUEUE_PATTERN, USER, Aliases, Anonymizer, rebuilt
 from ..cluster.names import matches
 from ..cluster.snapshot import Snapshot
-from ..errors import PolicyError
+from ..errors import PolicyError, explained
 from ..options import declared, option
 from ..preempt.layout import GUEST, Layout
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..store import snapshots
-from ..store.files import explained, replace_file
+from ..store.files import replace_file
 from ..store.folder import encode
 from .slotmap import check_names
 
