@@ -58,7 +58,7 @@ def test_a_null_takes_an_inherited_option_away_and_an_empty_section_stays():
 
 
 def test_names_stay_text_and_a_config_that_is_read_back_gives_the_same_text(tmp_path):
-    names = ("no", "*.q", "1e3", "08:00", "{{ 7 * 7 }}", "a: b", "#x", "null", "é")
+    names = ("no", "*.q", "1e3", "08:00", "{{7*7}}", "a:", "#x", "null", "é")
     path = tmp_path / "config.yml"
     path.write_text(controller_config({"preempt": {"priority_queues": names}}))
     assert load(path).preempt.priority_queues == names
