@@ -18,7 +18,11 @@
         preempt: "{{ __gridwarden_policy or omit }}"
       vars:
         __gridwarden_named: "{{ {'priority_queues': gridwarden_priority_queues} if gridwarden_priority_queues is defined else {} }}"
-        __gridwarden_policy: "{{ __gridwarden_named | combine(gridwarden_preempt | default({}, true)) }}"
+        __gridwarden_policy: "{{ __gridwarden_named | combine(__gridwarden_layers | select | list, recursive=true) }}"
+        __gridwarden_layers:
+          - "{{ gridwarden_preempt | default({}) }}"
+          - "{{ gridwarden_group_preempt | default({}) }}"
+          - "{{ gridwarden_host_preempt | default({}) }}"
       register: __gridwarden_cell
       ignore_errors: true
       ignore_unreachable: true

@@ -5,7 +5,7 @@
     # Before 2.19, Ansible turns a templated null into empty text.
     gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}"
   vars:
-    __gridwarden_options: "{{ __gridwarden_named | combine(__gridwarden_layers | select | list, __gridwarden_source) }}"
+    __gridwarden_options: "{{ __gridwarden_named | combine(__gridwarden_layers | select | list, __gridwarden_source, recursive=true) }}"
     __gridwarden_layers:
       - "{{ gridwarden_preempt | default({}) }}"
       - "{{ gridwarden_group_preempt | default({}) }}"

@@ -75,6 +75,18 @@ def test_playbooks_and_modules_on_a_real_cell(jobs, product, tmp_path, versions)
     jobs.wait_stopped()
 
 
+def test_preview_lays_policies_over_each_other_as_the_role_does(offline):
+    shown = offline.playbook(
+        "gridwarden.sge.preview",
+        gridwarden_src=PROJECT / "demo" / "cluster.json",
+        gridwarden_priority_queues=["owner.q"],
+        gridwarden_preempt={"slots_per_host": 4, "slots_per_host_overrides": {"node1": 6, "node2": 9}},
+        gridwarden_host_preempt={"slots_per_host_overrides": {"node2": None}},
+    )
+    assert "+6 of 6 slots active" in shown.stdout
+    assert "+4 of 4 slots active" in shown.stdout
+
+
 def test_archive_is_reproducible_and_needs_no_ansible(jobs, product, config, source, tmp_path):
     python, archive = other_environment("oldest") / "python", tmp_path / "gridwarden.pyz"
     subprocess.run([python, source / "plugins/plugin_utils/_archive.py", archive], check=True)

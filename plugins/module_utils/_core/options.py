@@ -110,7 +110,8 @@ def _convert(value: Any, kind: Any, spec: Option, where: str) -> Any:
     if kind == "dict":
         if not isinstance(value, Mapping):
             raise PolicyError(f"{where} must be a mapping, not {_show(value)}.")
-        return {str(key): _convert(item, spec.elements, spec, f"{where}.{key}") for key, item in value.items()}
+        given = {key: item for key, item in value.items() if item is not None}  # null takes an entry back
+        return {str(key): _convert(item, spec.elements, spec, f"{where}.{key}") for key, item in given.items()}
     if value is None or isinstance(value, (Mapping, list, tuple)):
         raise PolicyError(f"{where} must be a single value, not {_show(value)}.")
     text = str(value).strip()
