@@ -236,39 +236,49 @@ def test_release_from_the_wrong_folder_does_not_pass_for_success(jobs, product, 
     jobs.wait_stopped()
 
 
-def test_the_type_of_a_job_decides_and_not_its_name(cluster, jobs, product):
-    argv = cluster.command("qrsh", "-now", "n", "-q", "guest.q@node1", "-N", "analysis", "sleep", 600, user="guest1")
-    with subprocess.Popen(argv, env=cluster.environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as qrsh:
-        try:
-            [session] = wait_for(jobs.states)
-            [batch] = jobs.guests(1, options=("-N", "QLOGIN"))
-            jobs.wait_running(session)
-            jobs.owner(4)
+@pytest.fixture
+def qrsh(cluster, jobs):
+    """Opens a session as a guest, and returns its job's number."""
+    clients = []
 
-            result = product.preempt()
+    def start(*arguments):
+        argv = cluster.command("qrsh", "-now", "n", "-q", "guest.q@node1", "-N", "mine", *arguments, user="guest1")
+        for _attempt in range(3):  # on a loaded machine, the client sometimes gives up while its job starts
+            client = subprocess.Popen(argv, env=cluster.environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+            clients.append(client)
+            wait_for(lambda: clients[-1].poll() is not None or "r" in jobs.states().values(), 60)
+            time.sleep(1)
+            if client.poll() is None:
+                [session] = jobs.states()
+                return session
+            cluster.reset()
+        raise AssertionError("qrsh did not start")
 
-            assert done(result) == [("suspend", batch)]
-            assert result["unrelieved"][0]["reason"] == f"job {session} is spared: it is interactive"
-            jobs.wait_stopped(batch)
-        finally:
-            cluster.run("qdel", "-u", "*")
-            qrsh.wait(30)
+    yield start
+    cluster.run("qdel", "-u", "*", check=False)
+    for client in clients:
+        client.communicate(timeout=60)
 
 
-def test_login_session_is_not_load_unless_asked(cluster, jobs, product):
-    argv = cluster.command("qrsh", "-now", "n", "-q", "guest.q@node1", "-N", "mine", user="guest1")
-    with subprocess.Popen(argv, env=cluster.environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as qrsh:
-        try:
-            [session] = wait_for(jobs.states)
-            [batch] = jobs.guests(1)
-            jobs.wait_running(session)
-            jobs.owner(3)
+def test_the_type_of_a_job_decides_and_not_its_name(jobs, product, qrsh):
+    session = qrsh("sleep", 600)
+    [batch] = jobs.guests(1, options=("-N", "QLOGIN"))
+    jobs.owner(4)
 
-            assert not product.preempt()["changed"]
-            assert done(product.preempt(count_login_sessions=True)) == [("suspend", batch)]
-        finally:
-            cluster.run("qdel", "-u", "*")
-            qrsh.wait(30)
+    result = product.preempt()
+
+    assert done(result) == [("suspend", batch)]
+    assert result["unrelieved"][0]["reason"] == f"job {session} is spared: it is interactive"
+    jobs.wait_stopped(batch)
+
+
+def test_login_session_is_not_load_unless_asked(jobs, product, qrsh):
+    qrsh()
+    [batch] = jobs.guests(1)
+    jobs.owner(3)
+
+    assert not product.preempt()["changed"]
+    assert done(product.preempt(count_login_sessions=True)) == [("suspend", batch)]
 
 
 def test_one_task_of_an_array_is_suspended_without_its_siblings(cluster, jobs, product):

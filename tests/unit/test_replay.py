@@ -240,7 +240,7 @@ def test_memory_does_not_grow_with_the_file_even_on_one_host(tmp_path):
         assert result["results"][2]["suspensions"] > count / 50
         return most
 
-    assert peak(20_000) < 1.25 * peak(5_000)
+    assert peak(60_000) < 1.25 * peak(15_000)  # the smaller file must be large enough to fill every buffer
 
 
 @pytest.fixture
