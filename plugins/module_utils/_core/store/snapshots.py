@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import gc
 import json
 import stat
 from dataclasses import replace
@@ -22,6 +23,14 @@ VERSION = 1
 
 
 def load(path: Path) -> Snapshot:
+    gc.disable()  # a large file makes millions of objects and no cycle, and each collection would walk them all
+    try:
+        return _load(path)
+    finally:
+        gc.enable()
+
+
+def _load(path: Path) -> Snapshot:
     chunks = read_chunks(path)
     first = next(chunks, b"")
     if first.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{"):
