@@ -85,7 +85,10 @@ def in_process():
     def one_pass(rules=policy):
         return preempt.run(site, rules, Actor.RESIDENT)
 
-    tight = build(PreemptPolicy, {**POLICY, "slots_per_host": 16})
+    for node in range(51, 68):
+        bare("qsub", "-b", "y", "-q", f"owner.q@node{node}.lab", "-N", "extra", "sleep", str(FOR_EVER))()
+    wait_for(lambda: len(read_cluster(site.engine, 0).tasks) == 32_017, 120)
+    tight = build(PreemptPolicy, {**POLICY, "slots_per_host": 1})
     outcomes = []
     ours = timed(lambda: outcomes.append(one_pass(tight)))
     victims = [action.target for action in outcomes[0].actions]
@@ -93,6 +96,8 @@ def in_process():
     one_pass(None)
     theirs = timed(lambda: [bare("qmod", "-sj", victim)() for victim in victims])
     bare("qmod", "-usj", *victims)()
+    bare("qdel", "extra")()
+    wait_for(lambda: len(read_cluster(site.engine, 0).tasks) == 32_000, 120)
     what = f"{len(victims):,} suspensions in one pass, confirmed and noted"
     yield Figure(what, ours, "s", "one qmod each", theirs, "3 times faster", 3 * ours <= theirs)
 

@@ -23,6 +23,7 @@ from .listing import Listing, parse_listing
 
 _SOURCE = "qstat's reply"
 _NAMES_PER_CALL = 500
+_HOSTS_FOR_ONE_CORE = 16  # the work is the client's, so more are shared between two calls
 _ATTEMPTS = 3
 
 
@@ -54,6 +55,17 @@ def start_hosts(engine: GridEngine, hosts: Iterable[str]) -> Call:
 
 def read_hosts(engine: GridEngine, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
     """The tasks on some hosts. One that spans further has only its parts on these."""
+    if begun or len(hosts) <= _HOSTS_FOR_ONE_CORE:
+        return _read_part(engine, census, hosts, begun)
+    first, second = sorted(hosts)[: len(hosts) // 2], sorted(hosts)[len(hosts) // 2 :]
+    beside = start_hosts(engine, second)
+    listing, rest = _read_part(engine, census, first, None), _read_part(engine, census, second, beside)
+    _replace_hosts(listing, rest, set(second))
+    listing.hosts.update(rest.hosts)
+    return listing
+
+
+def _read_part(engine: GridEngine, census: Snapshot, hosts: Collection[str], begun: Call | None) -> Listing:
     expected = {instance.name for host in hosts for instance in census.instances_on(host)}
     attempt = 1
     while True:

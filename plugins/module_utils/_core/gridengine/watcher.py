@@ -44,29 +44,34 @@ class Watcher:
         self._seen: dict[str, _Seen] = {}
         self._hostgroups: tuple[int, frozenset[str], dict[str, frozenset[str]]] = (0, frozenset(), {})
         self._census = Snapshot(0)
+        self._unread: set[str] = set()  # forgotten since the last read, and so likely to be in the next
         self.remembered: set[str] = set()  # the hosts that the last read did not ask about
 
     def forget(self, hosts: Iterable[str] | None = None) -> None:
         for host in list(self._seen if hosts is None else hosts):
-            self._seen.pop(host, None)
+            if self._seen.pop(host, None):
+                self._unread.add(host)
 
     def read(self, question: Question, now: int, dispatched_to: Collection[str] = ()) -> Snapshot:
         """`dispatched_to` names hosts on which an owner is starting. Nothing else may delay their read."""
         engine = self._engine
         urgent = {host for host in dispatched_to if self._census.instances_on(host)}
-        head_start = reader.start_hosts(engine, urgent) if 0 < len(urgent) <= _FEW_HOSTS else None
+        expected = urgent | self._unread
+        head_start = reader.start_hosts(engine, expected) if urgent and len(expected) <= _FEW_HOSTS else None
         suspended = reader.start_qstat(engine, "s") if self._seen and not urgent else None
         census = self._read_census(question, now)
         focus = {host for host in question.focus(census) | urgent if census.instances_on(host)}
         self.forget(urgent | (self._seen.keys() - focus))
-        self._forget_changed(census, suspended)
-        if not urgent:  # a few at a time, so that no pass keeps a dispatch waiting for long
+        if suspended:
+            self._forget_changed(census, suspended)
+            # A few at a time, so that no pass keeps a dispatch waiting for long.
             old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
             self.forget(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])
         self.remembered = set(self._seen)
         stale = focus - self.remembered
         if stale:
-            self._refresh(census, stale, question.whole_placement, head_start if stale == urgent else None)
+            self._refresh(census, stale, question.whole_placement, head_start if stale <= expected else None)
+        self._unread = set()
         return self._assemble(census)
 
     def confirm(self, hosts: Collection[str]) -> Snapshot:
@@ -94,15 +99,13 @@ class Watcher:
             self._hostgroups = (now, groups, members)
         return replace(census, hostgroups=members) if groups else census
 
-    def _forget_changed(self, census: Snapshot, suspended: Call | None) -> None:
-        states = None
-        if suspended and self._seen:
-            states = {task[:3]: task.state for task in reader.collect(suspended).tasks.values()}
+    def _forget_changed(self, census: Snapshot, suspended: Call) -> None:
+        states = {task[:3]: task.state for task in reader.collect(suspended).tasks.values()}
         for host, seen in list(self._seen.items()):
             same = (
                 sorted(map(_usage, seen.instances)) == sorted(map(_usage, census.instances_on(host)))
                 and all("t" not in task.state and seen.jobs[task.job].kind != UNKNOWN for task in seen.tasks)
-                and (states is None or all(_suspension(task) == states.get(task[:3]) for task in seen.tasks))
+                and all(_suspension(task) == states.get(task[:3]) for task in seen.tasks)
             )
             if not same:
                 del self._seen[host]
