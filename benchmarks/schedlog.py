@@ -25,7 +25,7 @@ def run():
         def first_publication(argv):
             last.unlink()
             started = time.perf_counter()
-            with subprocess.Popen(argv, env=cluster.environment) as process:
+            with subprocess.Popen(argv, env=cluster.environment, stderr=subprocess.DEVNULL) as process:
                 pid = child_of(process.pid)
                 wait_for(last.exists, 120, every=0.002)
                 seconds = time.perf_counter() - started

@@ -41,7 +41,7 @@ def test_fast_reads_give_what_the_plain_one_does(cluster, busy, tmp_path, monkey
 
     everything = watcher.Question(lambda census: set(census.hosts))
     by_host = site.watcher.read(everything, 0)
-    monkeypatch.setattr(reader, "_HOSTS_FOR_ONE_CORE", 1)
+    monkeypatch.setattr(reader, "HOSTS_FOR_ONE_CORE", 1)
     assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
     monkeypatch.setattr(watcher, "_FEW_HOSTS", 0)
     assert by_host.tasks == plain.tasks

@@ -91,6 +91,10 @@ class World:
         self.maybe_die()
         return self.view()
 
+    def glance(self, _hosts, users):
+        whole = self.confirm(_hosts)
+        return replace(whole, tasks=[each for each in whole.tasks if each.user in users])
+
     def qmod(self, switch, targets):
         self.maybe_die()
         for target in targets:

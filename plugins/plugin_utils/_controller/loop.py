@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import select
 import time
@@ -56,6 +57,7 @@ class _Loop:
         self._woken_at = 0.0
         self._due = self._rested = self._dispatch_due = 0.0
         self._failures = 0
+        work.site.watcher.heard_meanwhile = self._hear_during_pass
 
     def run(self) -> None:
         self._work.health.write()
@@ -83,11 +85,11 @@ class _Loop:
 
     def _pass(self) -> None:
         work, started = self._work, time.monotonic()
+        self._due = math.inf
         acting = work.is_acting()
         if acting:
             self._start_listening()
-            known = HostNames(work.outcome.snapshot.hosts if work.outcome and self._expected else ())
-            work.preempt(self._woken_at or work.site.clock(), {known.resolve(item.host) for item in self._expected})
+            work.preempt(self._woken_at or work.site.clock(), self._expected_hosts())
             self._strike_off_dispatches()
             if not self._expected:
                 work.publish()
@@ -96,7 +98,8 @@ class _Loop:
         seconds = time.monotonic() - started
         self._failures = self._failures + 1 if acting and work.outcome is None else 0
         self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
-        self._due = time.monotonic() + self._pause(seconds)
+        woken_meanwhile = self._due < math.inf
+        self._due = min(time.monotonic() + self._pause(seconds), self._rested if woken_meanwhile else math.inf)
         if acting and not self._expected:
             self._dispatch_if_due()
         if not self._expected:
@@ -143,18 +146,31 @@ class _Loop:
         if not self._tail:
             return
         news = self._tail.read()
-        policy = self._work.config.preempt
-        if policy and news.dispatches:
-            layout = Layout(policy, Snapshot(0))
-            owners = [item for item in news.dispatches if layout.rank(item.queue) > GUEST]
-            self._expected.update(dict.fromkeys(owners, time.monotonic()))
-            self._wake(0 if owners else self._rested)
+        if news.dispatches and self._work.config.preempt:
+            self._note(news.dispatches)
         elif news.marker and self._failures:
             self._wake(self._rested)  # the scheduler runs, so the qmaster is back
         elif news.marker and not self._expected:
             self._work.publish()
         elif self._tail.doorbell in rung:
             time.sleep(_LOG_PAUSE)
+
+    def _note(self, dispatches: list[Dispatch]) -> None:
+        policy = self._work.config.preempt
+        if policy and dispatches:
+            layout = Layout(policy, Snapshot(0))
+            owners = [item for item in dispatches if layout.rank(item.queue) > GUEST]
+            self._expected.update(dict.fromkeys(owners, time.monotonic()))
+            self._wake(0 if owners else self._rested)
+
+    def _hear_during_pass(self) -> set[str]:
+        self._note(self._tail.read().dispatches if self._tail else [])
+        return self._expected_hosts()
+
+    def _expected_hosts(self) -> set[str]:
+        """The log and qhost can spell a host differently."""
+        known = HostNames(self._work.site.watcher.hosts if self._expected else ())
+        return {known.resolve(item.host) for item in self._expected}
 
     def _wake(self, not_before: float) -> None:
         self._woken_at = self._woken_at or self._work.site.clock()

@@ -23,7 +23,7 @@ from .listing import Listing, parse_listing
 
 _SOURCE = "qstat's reply"
 _NAMES_PER_CALL = 500
-_HOSTS_FOR_ONE_CORE = 16  # the work is the client's, so more are shared between two calls
+HOSTS_FOR_ONE_CORE = 16  # the work is the client's, so more are shared between two calls
 _ATTEMPTS = 3
 
 
@@ -49,13 +49,17 @@ def collect_census(call: Call, now: int) -> Snapshot:
     return Snapshot(now, instances=instances, hosts=hosts, examined=frozenset())
 
 
+def on_hosts(hosts: Iterable[str]) -> str:
+    return ",".join(f"*@{host}" for host in sorted(hosts))
+
+
 def start_hosts(engine: GridEngine, hosts: Iterable[str]) -> Call:
-    return start_qstat(engine, "rs", "-f", "-r", "-q", ",".join(f"*@{host}" for host in sorted(hosts)))
+    return start_qstat(engine, "rs", "-f", "-r", "-q", on_hosts(hosts))
 
 
 def read_hosts(engine: GridEngine, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
     """The tasks on some hosts. One that spans further has only its parts on these."""
-    if begun or len(hosts) <= _HOSTS_FOR_ONE_CORE:
+    if begun or len(hosts) <= HOSTS_FOR_ONE_CORE:
         return _read_part(engine, census, hosts, begun)
     first, second = sorted(hosts)[: len(hosts) // 2], sorted(hosts)[len(hosts) // 2 :]
     beside = start_hosts(engine, second)

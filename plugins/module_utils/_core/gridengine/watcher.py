@@ -46,6 +46,12 @@ class Watcher:
         self._census = Snapshot(0)
         self._unread: set[str] = set()  # forgotten since the last read, and so likely to be in the next
         self.remembered: set[str] = set()  # the hosts that the last read did not ask about
+        # The controller's way to add the hosts of dispatches that come while a read is under way.
+        self.heard_meanwhile: Callable[[], Collection[str]] = tuple
+
+    @property
+    def hosts(self) -> Collection[str]:
+        return self._census.hosts
 
     def forget(self, hosts: Iterable[str] | None = None) -> None:
         for host in list(self._seen if hosts is None else hosts):
@@ -67,12 +73,22 @@ class Watcher:
             # A few at a time, so that no pass keeps a dispatch waiting for long.
             old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
             self.forget(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])
+        late = self._late(census, urgent)
         self.remembered = set(self._seen)
-        stale = focus - self.remembered
+        stale = (focus | late) - self.remembered
         if stale:
-            self._refresh(census, stale, question.whole_placement, head_start if stale <= expected else None)
+            self._refresh(
+                census, stale, question.whole_placement, head_start if stale <= expected and not late else None
+            )
+            if later := self._late(census, urgent | late):  # sooner than a pass of their own
+                self._refresh(census, later, question.whole_placement, None)
         self._unread = set()
         return self._assemble(census)
+
+    def glance(self, hosts: Collection[str], users: Collection[str]) -> Snapshot:
+        """Some users' tasks, at a fraction of the cost. What is not in it may still exist."""
+        where = ("-q", reader.on_hosts(hosts)) if len(hosts) <= reader.HOSTS_FOR_ONE_CORE else ()
+        return reader.collect(reader.start_qstat(self._engine, "rs", *where, users=users)).snapshot(self._census.time)
 
     def confirm(self, hosts: Collection[str]) -> Snapshot:
         """The tasks and instances of hosts that were just acted on."""
@@ -81,6 +97,12 @@ class Watcher:
             self._census = reader.collect_census(reader.start_census(self._engine), self._census.time)
         listing = self._list(self._census, hosts)
         return replace(listing.snapshot(self._census.time), hosts=self._census.hosts, examined=frozenset(hosts))
+
+    def _late(self, census: Snapshot, known: set[str]) -> set[str]:
+        hosts = {host for host in self.heard_meanwhile() if census.instances_on(host)} - known
+        self.forget(hosts)
+        self.remembered = self.remembered - hosts
+        return hosts
 
     def _read_census(self, question: Question, now: int) -> Snapshot:
         engine = self._engine

@@ -66,7 +66,7 @@ class Acting:
                 self._stopped_at = self._site.clock()
             if self._answers[kind].already:
                 self._record(undone=[action for action in batch if action.target in self._answers[kind].already])
-        after = self._site.watcher.confirm(hosts)
+        after = self._read_again(actions, hosts)
         done: list[Action] = []
         undone: list[Action] = []
         failures: list[journal.Line] = []
@@ -86,6 +86,14 @@ class Acting:
         self._record(undone, confirmed=[action for action in done if action.kind == SUSPEND])
         self._journal(failures)
         return done
+
+    def _read_again(self, actions: list[Action], hosts: set[str]) -> Snapshot:
+        """A glance is enough if it shows every task as intended. Only a checked read can show that one is gone."""
+        if all(action.kind in (SUSPEND, RESUME) for action in actions):
+            seen = self._site.watcher.glance(hosts, sorted({action.task.user for action in actions if action.task}))
+            if all(_took_effect(action, seen) for action in actions):
+                return seen
+        return self._site.watcher.confirm(hosts)
 
     def _record(self, undone: list[Action], confirmed: list[Action] | None = None) -> None:
         ledger = without(self._ledger, {action.task.run for action in undone if action.task}, self._now)
