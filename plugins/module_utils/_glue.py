@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -11,6 +12,7 @@ from ._core.errors import GridwardenError
 from ._core.gridengine.cell import CellOptions
 from ._core.options import argument_spec, pick
 from ._core.passes.site import Actor, Site
+from ._core.store.folder import StateOptions
 
 Result = dict[str, Any]
 
@@ -37,10 +39,25 @@ def site_of(module: AnsibleModule) -> Site:
     return Site(pick(CellOptions, module.params), module.params.get("state_dir"))
 
 
-def actor_of(module: AnsibleModule) -> Actor:
-    return Actor.PREVIEW if module.check_mode else Actor.PERSON
+def run_policy_module(declared: Any, run: Callable[..., Any], preview_file: Callable[..., Any]) -> None:
+    """A module that enforces or releases the `declared` policy, or previews that on a saved file."""
 
+    def make_pass(module: AnsibleModule) -> Result:
+        policy = pick(declared, module.params) if module.params["state"] == "enforced" else None
+        if not module.params["src"]:
+            outcome = run(site_of(module), policy, Actor.PREVIEW if module.check_mode else Actor.PERSON)
+        elif module.check_mode:
+            outcome = preview_file(Path(module.params["src"]), policy, module.params["state_dir"])
+        else:
+            raise GridwardenError(
+                "src is for previews: a saved file cannot be acted on. Use check mode, or leave src out."
+            )
+        return {**outcome.as_dict(), "diff": outcome.diffs(), "warnings": outcome.warnings, "errors": outcome.errors}
 
-def require_check_mode_for_src(module: AnsibleModule) -> None:
-    if not module.check_mode:
-        raise GridwardenError("src is for previews: a saved file cannot be acted on. Use check mode, or leave src out.")
+    run_module(
+        make_pass,
+        StateOptions,
+        declared,
+        state={"type": "str", "choices": ["enforced", "released"], "default": "enforced"},
+        src={"type": "path"},
+    )

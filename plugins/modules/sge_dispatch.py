@@ -133,35 +133,13 @@ standby:
   type: bool
 """
 
-from pathlib import Path
-
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._core.dispatch.policy import DispatchPolicy
-from ..module_utils._core.options import pick
 from ..module_utils._core.passes import dispatch
-from ..module_utils._core.store.folder import StateOptions
-from ..module_utils._glue import Result, actor_of, require_check_mode_for_src, run_module, site_of
-
-
-def make_pass(module: AnsibleModule) -> Result:
-    policy = pick(DispatchPolicy, module.params) if module.params["state"] == "enforced" else None
-    if module.params["src"]:
-        require_check_mode_for_src(module)
-        outcome = dispatch.preview_file(Path(module.params["src"]), policy, module.params["state_dir"])
-    else:
-        outcome = dispatch.run(site_of(module), policy, actor_of(module))
-    return {**outcome.as_dict(), "diff": outcome.diffs(), "warnings": outcome.warnings, "errors": outcome.errors}
+from ..module_utils._glue import run_policy_module
 
 
 def main() -> None:
-    run_module(
-        make_pass,
-        StateOptions,
-        DispatchPolicy,
-        state={"type": "str", "choices": ["enforced", "released"], "default": "enforced"},
-        src={"type": "path"},
-    )
+    run_policy_module(DispatchPolicy, dispatch.run, dispatch.preview_file)
 
 
 if __name__ == "__main__":

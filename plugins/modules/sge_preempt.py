@@ -101,35 +101,13 @@ standby:
   type: bool
 """
 
-from pathlib import Path
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._core.options import pick
 from ..module_utils._core.passes import preempt
 from ..module_utils._core.preempt.policy import PreemptPolicy
-from ..module_utils._core.store.folder import StateOptions
-from ..module_utils._glue import Result, actor_of, require_check_mode_for_src, run_module, site_of
-
-
-def make_pass(module: AnsibleModule) -> Result:
-    policy = pick(PreemptPolicy, module.params) if module.params["state"] == "enforced" else None
-    if module.params["src"]:
-        require_check_mode_for_src(module)
-        outcome = preempt.preview_file(Path(module.params["src"]), policy, module.params["state_dir"])
-    else:
-        outcome = preempt.run(site_of(module), policy, actor_of(module))
-    return {**outcome.as_dict(), "diff": outcome.diffs(), "warnings": outcome.warnings, "errors": outcome.errors}
+from ..module_utils._glue import run_policy_module
 
 
 def main() -> None:
-    run_module(
-        make_pass,
-        StateOptions,
-        PreemptPolicy,
-        state={"type": "str", "choices": ["enforced", "released"], "default": "enforced"},
-        src={"type": "path"},
-    )
+    run_policy_module(PreemptPolicy, preempt.run, preempt.preview_file)
 
 
 if __name__ == "__main__":
