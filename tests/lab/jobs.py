@@ -17,9 +17,11 @@ class Jobs:
         return self.cluster.run(*qsub, "/bin/sleep", seconds, user=user).split()[0].partition(".")[0]
 
     def guests(self, *sizes, node="node1", options=(), user="guest1"):
-        """Start a guest of each size on one node, and wait until they all run."""
+        """Start a guest of each size on one node, and wait for their processes: state `r` comes before those."""
         numbers = [self.submit(f"guest.q@{node}", *options, slots=size, user=user) for size in sizes]
         self.wait_running(*numbers)
+        tasks = {task for task in self.states() if task.partition(".")[0] in numbers}
+        wait_for(lambda: tasks <= self.processes().keys(), what=f"the processes of {numbers}")
         return numbers
 
     def owner(self, slots=1, node="node1", options=(), queue="owner.q"):
@@ -51,13 +53,18 @@ class Jobs:
         """The kernel's state of each task's own process: T when it is stopped."""
         found = {}
         for process in self.cluster.sealed.proc.glob("[0-9]*"):
-            with suppress(OSError, KeyError):
+            with suppress(OSError, KeyError, ValueError):
                 name, _bracket, rest = (process / "stat").read_text().rpartition(") ")
+                state, parent = rest.split()[:2]
                 if name.endswith("(sleep"):
-                    pairs = (entry.partition("=") for entry in (process / "environ").read_text("latin-1").split("\0"))
-                    variables = {key: value for key, _equals, value in pairs}
-                    task = variables["SGE_TASK_ID"]
-                    found[variables["JOB_ID"] + (f".{task}" if task.isdigit() else "")] = rest[0]
+                    entries = (process / "environ").read_text("latin-1").split("\0")
+                elif name.endswith("(sge_shepherd") and state == "T":  # stopped before it became the job's command
+                    entries = (process.with_name(parent) / "cwd" / "environment").read_text("latin-1").split("\n")
+                else:
+                    continue
+                variables = {key: value for key, _equals, value in (entry.partition("=") for entry in entries)}
+                task = variables["SGE_TASK_ID"]
+                found[variables["JOB_ID"] + (f".{task}" if task.isdigit() else "")] = state
         return found
 
     def stopped(self):

@@ -214,15 +214,28 @@ def test_prolog_is_found_wherever_it_is_set(cluster, jobs):
 
 def test_guest_that_was_suspended_during_its_prolog_does_stop(cluster, jobs, product):
     jobs.owner(4)
-    cluster.set_queue("guest.q", prolog="/usr/bin/perl -e sleep(10)")
-    [guest] = jobs.guests(1)
+    cluster.set_queue("guest.q", prolog="/usr/bin/perl -e sleep(18)")
+    guest = jobs.submit("guest.q@node1")
+    jobs.wait_running(guest)
     assert done(product.preempt()) == [("suspend", guest)]
     assert guest not in jobs.processes()
 
-    wait_for(lambda: not product.preempt()["changed"] and jobs.stopped() == {guest}, 60, every=0.5)
+    wait_for(lambda: not product.preempt()["changed"] and jobs.stopped() == {guest}, 90, every=0.5)
 
     assert done(product.preempt(state="released")) == [("resume", guest)]
     jobs.wait_stopped()
+
+
+def test_suspension_that_a_starting_guest_missed_is_repeated(cluster, jobs, product):
+    """A busy host loses the signal by chance. Here the guest is continued behind the qmaster's back."""
+    jobs.owner(4)
+    [guest] = jobs.guests(1)
+    assert done(product.preempt()) == [("suspend", guest)]
+    jobs.wait_stopped(guest)
+    cluster.run("pkill", "-CONT", "-x", "sleep")
+    assert (jobs.stopped(), jobs.states()[guest]) == (set(), "s")
+
+    wait_for(lambda: not product.preempt()["changed"] and jobs.stopped() == {guest}, every=0.5)
 
 
 def test_release_from_the_wrong_folder_does_not_pass_for_success(jobs, product, tmp_path):

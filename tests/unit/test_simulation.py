@@ -96,7 +96,8 @@ class World:
         return replace(whole, tasks=[each for each in whole.tasks if each.user in users])
 
     def qmod(self, switch, targets):
-        self.maybe_die()
+        if targets:
+            self.maybe_die()
         for target in targets:
             if self.faults and self.random.random() < 0.3:
                 self.counts["lost signals"] += 1
@@ -127,6 +128,9 @@ class World:
     def signal(self, switch, victim, on_record):
         details, rules = self.jobs[victim.job], self.policy
         assert not self.unreachable & set(victim.hosts)
+        if switch == "-f -sj":
+            assert (self.author[victim.job], victim.state) == ("us", "s")
+            return
         if switch == "-usj":
             assert self.author.pop(victim.job) == "us"
             self.tasks[victim.job] = victim._replace(state="r")
@@ -281,4 +285,4 @@ def test_no_rule_is_broken_and_nothing_is_left_frozen(tmp_path, monkeypatch):
 
     print(dict(counts))
     assert counts["events"] >= 100_000
-    assert all(counts[kind] > 100 for kind in ("-sj", "-usj", "-rj", "-d", "-e", "lost signals", "restarts"))
+    assert all(counts[kind] > 100 for kind in ("-sj", "-f -sj", "-usj", "-rj", "-d", "-e", "lost signals", "restarts"))

@@ -1,7 +1,8 @@
 """Repeat the suspensions that may have been lost.
 
-A task is in state `r` while its prolog runs. Suspended then, it shows `s`, and yet its process starts and runs.
-Nothing tells when the prolog ends, and only a forced suspension stops such a task.
+A task is in state `r` before its process exists: for a moment on any host, and for as long as a prolog runs.
+Suspended then, it shows `s`, and yet its process starts and runs. Nothing tells whether that happened, and only a
+forced suspension stops such a task.
 """
 
 from __future__ import annotations
@@ -16,30 +17,35 @@ from ..gridengine.prologs import with_prolog
 from ..preempt.guards import unsignallable
 from ..preempt.ledger import Ledger
 
-LONGEST_PROLOG = 3600
+_SLOWEST_START, _LONGEST_PROLOG = 10, 3600
 _SHORTEST_GAP, _LONGEST_GAP = 1, 20
 _NEVER = 0
 
 
 def repeat_suspensions(engine: GridEngine, snapshot: Snapshot, ledger: Ledger) -> Ledger:
     now, entries = snapshot.time, dict(ledger.suspensions)
-    tasks = list(filter(None, (snapshot.task(run) for run, entry in entries.items() if entry.repeat_at != _NEVER)))
-    young = [task for task in tasks if now - task.start < LONGEST_PROLOG and _only_stops(snapshot, task)]
-    new = [task for task in young if entries[task.run].repeat_at is None]
-    doubtful = {task.run for task in young} - {task.run for task in new}
-    doubtful |= with_prolog(engine, snapshot, new) if new else set()
-    due = []
-    for task in tasks:
-        entry = entries[task.run]
-        if task.run not in doubtful:
-            entries[task.run] = entry._replace(repeat_at=_NEVER)
-        elif not now < (entry.repeat_at or now) <= now + _LONGEST_GAP and not unsignallable(snapshot, task):
-            due += [task.id] if task.suspended else []  # else this pass has only just suspended it
-            gap = min(max((now - entry.since) // 4, _SHORTEST_GAP), _LONGEST_GAP)
-            entries[task.run] = entry._replace(repeat_at=now + gap)
-    if due:
-        control.qmod(engine, "-f -sj", due)
-    return replace(ledger, suspensions=entries) if tasks else ledger
+    due = {
+        task: (entry.repeat_at or entry.since) - task.start
+        for run, entry in entries.items()
+        if _is_due(entry.repeat_at, now) and (task := snapshot.task(run)) and not unsignallable(snapshot, task)
+    }
+    ages = {task: age for task, age in due.items() if age < _LONGEST_PROLOG and _only_stops(snapshot, task)}
+    older = [task for task, age in ages.items() if age > _SLOWEST_START]
+    in_prolog = with_prolog(engine, snapshot, older) if older else set()
+    doubtful = [task for task, age in ages.items() if age <= _SLOWEST_START or task.run in in_prolog]
+    for task in due:
+        entries[task.run] = entries[task.run]._replace(repeat_at=_NEVER)
+    for task in doubtful:
+        gap = min(max(now - entries[task.run].since, _SHORTEST_GAP), _LONGEST_GAP)
+        entries[task.run] = entries[task.run]._replace(repeat_at=now + gap)
+    # One that the snapshot shows running has only just been suspended, by this pass.
+    control.qmod(engine, "-f -sj", [task.id for task in doubtful if task.suspended])
+    return replace(ledger, suspensions=entries) if due else ledger
+
+
+def _is_due(repeat_at: int | None, now: int) -> bool:
+    """A time too far ahead means that the clock was set back."""
+    return repeat_at is None or (repeat_at != _NEVER and not now < repeat_at <= now + _LONGEST_GAP)
 
 
 def _only_stops(snapshot: Snapshot, task: Task) -> bool:

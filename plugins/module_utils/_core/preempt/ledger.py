@@ -20,7 +20,7 @@ class Suspension(NamedTuple):
     confirmed: bool = False
     room_since: int | None = None  # for resume_delay
     time_limit: int | None = None
-    repeat_at: int | None = None  # when to send it again, in case a prolog swallowed it; 0 for never
+    repeat_at: int | None = None  # when to send it again, in case it was lost; 0 for never
 
 
 class Tally(NamedTuple):
