@@ -68,6 +68,30 @@ def test_follows_the_log_through_rotation_and_keeps_schedule_last_current(cluste
             wait_for(lambda owner=owner: published.exists() and f"{owner}:1:RUNNING" in published.read_text())
 
 
+@pytest.mark.parametrize("stuck_on", ["-s s", "-s p"], ids=["preempt", "dispatch"])
+def test_owner_does_not_wait_for_a_slow_pass(cluster, jobs, controller, stuck_on):
+    [frozen], [guest] = jobs.guests(4), jobs.guests(4, node="node2")
+    jobs.owner()
+    cluster.set_scheduler(weight_urgency=0)
+    stuck = cluster.folder / "stuck"
+    stuck.unlink(missing_ok=True)
+    with Shims(cluster) as shims:
+        order = {"job_order": "shortest_job_first"}
+        running = controller(command_timeout=600, dispatch_interval=1, dispatch={"prime": order, "non_prime": order})
+        jobs.wait_stopped(frozen)
+        after_more_passes(running)
+        hang = f"echo $$ >{stuck}; exec tail -f /dev/null"
+        shims.replace("qstat", f'if [[ "$*" == *"{stuck_on}"* && ! -e {stuck} ]]; then {hang}; fi; exec "$REAL" "$@"')
+        abandoned = cluster.sealed.proc / wait_for(lambda: stuck.exists() and stuck.read_text().strip(), 60)
+
+        jobs.owner(node="node2")
+
+        jobs.wait_stopped(frozen, guest)
+        assert not abandoned.exists()
+        assert "ERROR" not in running.log.read_text()
+        running.stop()
+
+
 def test_module_never_doubles_or_fights_it_and_release_holds(cluster, jobs, product, controller):
     running = controller(poll_interval=0.2)
     [guest] = jobs.guests(4)

@@ -5,7 +5,7 @@ The real pass runs, with its ledger on disk. Only Grid Engine is a model, since 
 
 import random
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -74,6 +74,9 @@ class World:
     @contextmanager
     def turn(self, _actor, _section, policy):
         yield policy is None
+
+    def giving_way(self, _overtaken):
+        return nullcontext()
 
     def forget(self, _hosts=None):
         pass

@@ -23,6 +23,10 @@ class DoubtfulViewError(GridwardenError):
     """What Grid Engine showed is not the whole cluster."""
 
 
+class OvertakenError(Exception):
+    """No failure: the controller dropped a pass, before it changed anything, for a more urgent one."""
+
+
 @contextmanager
 def explained(doing: str, path: Path) -> Iterator[None]:
     try:

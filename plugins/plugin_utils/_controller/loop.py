@@ -6,12 +6,12 @@ import math
 import os
 import select
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ...module_utils._core.cluster.names import HostNames, same_host
 from ...module_utils._core.cluster.snapshot import Snapshot
-from ...module_utils._core.errors import GridwardenError, PolicyError
+from ...module_utils._core.errors import GridwardenError, OvertakenError, PolicyError
 from ...module_utils._core.passes import preempt
 from ...module_utils._core.passes.site import Actor
 from ...module_utils._core.preempt.layout import GUEST, Layout
@@ -29,6 +29,7 @@ _STARTING_PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may c
 _POLL_WHILE_FROZEN = 1.0
 _POLL_WHILE_IN_TRANSFER = 0.1
 _POLL_SHARE, _DISPATCH_SHARE, _EVENT_SHARE = 0.1, 0.25, 0.5  # of the time, the most that passes may take for each cause
+_DISPATCH_GIVES_WAY_FOR = 10.0  # or a stream of owners would keep that section from ever running
 _MAX_BACKOFF = 15.0
 _LOG_PAUSE = 0.002  # the scheduler writes line by line
 
@@ -57,7 +58,6 @@ class _Loop:
         self._woken_at = 0.0
         self._due = self._rested = self._dispatch_due = 0.0
         self._failures = 0
-        work.site.watcher.heard_meanwhile = self._hear_during_pass
 
     def run(self) -> None:
         self._work.health.write()
@@ -68,7 +68,8 @@ class _Loop:
             if self._signals.reload:
                 self._reload()
             if time.monotonic() >= self._due:
-                self._pass()
+                with suppress(OvertakenError):  # hearing of the owner has made the next pass due
+                    self._pass()
             self._listen(min(max(0, self._due - time.monotonic()), watchdog_period()))
         notify("STOPPING=1")
         frozen = self._work.health.status["suspended_tasks"]
@@ -89,7 +90,8 @@ class _Loop:
         acting = work.is_acting()
         if acting:
             self._start_listening()
-            work.preempt(self._woken_at or work.site.clock(), self._expected_hosts())
+            overtaken = None if self._expected else self._owner_is_starting
+            work.preempt(self._woken_at or work.site.clock(), self._expected_hosts(), overtaken)
             self._strike_off_dispatches()
             if not self._expected:
                 work.publish()
@@ -98,10 +100,11 @@ class _Loop:
         seconds = time.monotonic() - started
         self._failures = self._failures + 1 if acting and work.outcome is None else 0
         self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
-        woken_meanwhile = self._due < math.inf
-        self._due = min(time.monotonic() + self._pause(seconds), self._rested if woken_meanwhile else math.inf)
+        more_to_read = self._due < math.inf or work.site.watcher.is_behind
+        self._due = min(time.monotonic() + self._pause(seconds), self._rested if more_to_read else math.inf)
         if acting and not self._expected:
-            self._dispatch_if_due()
+            with suppress(OvertakenError):
+                self._dispatch_if_due()
         if not self._expected:
             self._woken_at = 0.0
             work.health.status["next_pass"] = work.site.clock() + self._due - time.monotonic()
@@ -110,7 +113,8 @@ class _Loop:
     def _dispatch_if_due(self) -> None:
         started = time.monotonic()
         if started >= self._dispatch_due:
-            self._work.dispatch()
+            overdue = started > self._dispatch_due + _DISPATCH_GIVES_WAY_FOR
+            self._work.dispatch(None if overdue else self._owner_is_starting)
             seconds = time.monotonic() - started
             self._dispatch_due = started + max(self._work.config.dispatch_interval, seconds / _DISPATCH_SHARE)
         if self._work.config.dispatch and not self._failures:
@@ -163,9 +167,9 @@ class _Loop:
             self._expected.update(dict.fromkeys(owners, time.monotonic()))
             self._wake(0 if owners else self._rested)
 
-    def _hear_during_pass(self) -> set[str]:
+    def _owner_is_starting(self) -> bool:
         self._note(self._tail.read().dispatches if self._tail else [])
-        return self._expected_hosts()
+        return bool(self._expected)
 
     def _expected_hosts(self) -> set[str]:
         """The log and qhost can spell a host differently."""

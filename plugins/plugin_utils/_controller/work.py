@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ...module_utils._core.errors import BusyError, GridwardenError
+from ...module_utils._core.errors import BusyError, GridwardenError, OvertakenError
 from ...module_utils._core.passes import dispatch, preempt, schedlog
 from ...module_utils._core.passes.outcome import Outcome
 from ...module_utils._core.passes.site import Actor, Site
@@ -44,11 +44,15 @@ class Work:
         self.health.status["acting"] = acting
         return acting
 
-    def preempt(self, woken_at: float, dispatched_to: Collection[str] = ()) -> None:
+    def preempt(
+        self, woken_at: float, dispatched_to: Collection[str] = (), overtaken: Callable[[], bool] | None = None
+    ) -> None:
         self.outcome = None
         with self._part("preempt"):
             policy, shadow = self.config.preempt, self.config.shadow
-            done = seen = preempt.run(self.site, None if shadow else policy, self._actor, dispatched_to)
+            done = seen = preempt.run(
+                self.site, None if shadow else policy, self._actor, dispatched_to, overtaken=overtaken
+            )
             if shadow and policy:
                 seen = preempt.run(self.site, policy, Actor.PREVIEW, dispatched_to, patient=False)
                 self._journal_shadow("preempt", [action.as_dict() for action in seen.actions])
@@ -68,10 +72,10 @@ class Work:
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
 
-    def dispatch(self) -> None:
+    def dispatch(self, overtaken: Callable[[], bool] | None = None) -> None:
         with self._part("dispatch"):
             policy, shadow = self.config.dispatch, self.config.shadow
-            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor)
+            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor, overtaken)
             if shadow and policy:
                 seen = dispatch.run(self.site, policy, Actor.PREVIEW)
                 self._journal_shadow("dispatch", seen.as_dict()["actions"])
@@ -117,6 +121,8 @@ class Work:
     def _part(self, name: str) -> Iterator[None]:
         try:
             yield
+        except OvertakenError:
+            raise
         except (GridwardenError, OSError) as error:
             if isinstance(error, BusyError) and self._actor is Actor.TIMER:
                 raise

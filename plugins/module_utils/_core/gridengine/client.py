@@ -6,12 +6,13 @@ import os
 import shutil
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from ..cluster.names import printable
-from ..errors import GridwardenError
+from ..errors import GridwardenError, OvertakenError
 from .cell import Cell
 from .process import Reply, Runner, Started
 
@@ -43,7 +44,7 @@ class Call:
 
     def reply(self) -> Reply:
         try:
-            return self._started.finish(self._engine.timeout)
+            return self._started.finish(self._engine.timeout, self._engine.check_overtaken)
         except TimeoutError:
             raise GridwardenError(
                 f"{self._command} timed out after {self._engine.timeout:g} s. "
@@ -70,6 +71,20 @@ class GridEngine:
         # The controller feeds its watchdog from here, so that a long pass is not taken for a hang.
         self.on_progress: Callable[[], None] = lambda: None
         self._runner = runner
+        self._overtaken: Callable[[], bool] | None = None
+
+    @contextmanager
+    def giving_way(self, overtaken: Callable[[], bool] | None) -> Iterator[None]:
+        """Abandon the commands within as soon as `overtaken` is true. Only for those that change nothing."""
+        self._overtaken = overtaken
+        try:
+            yield
+        finally:
+            self._overtaken = None
+
+    def check_overtaken(self) -> None:
+        if self._overtaken and self._overtaken():
+            raise OvertakenError
 
     def start(self, command: str, *arguments: str) -> Call:
         return Call(command, self._runner([self.locate(command), *arguments], self.environment), self)

@@ -16,6 +16,7 @@ from typing import NamedTuple, Protocol
 from ..errors import GridwardenError
 
 MAX_OUTPUT = 512 * 2**20
+_MEANWHILE_EVERY = 0.01
 
 
 class Reply(NamedTuple):
@@ -30,8 +31,8 @@ class Reply(NamedTuple):
 
 
 class Started(Protocol):
-    def finish(self, seconds: float) -> Reply:
-        """Wait for the reply. Raises TimeoutError after `seconds`."""
+    def finish(self, seconds: float, meanwhile: Callable[[], None]) -> Reply:
+        """Wait for the reply, calling `meanwhile` often. Raises TimeoutError after `seconds`."""
 
     def cancel(self) -> None:
         """End the command, if it still runs."""
@@ -67,10 +68,10 @@ class Process:
             os.close(out_end)
             os.close(err_end)
 
-    def finish(self, seconds: float) -> Reply:
+    def finish(self, seconds: float, meanwhile: Callable[[], None] = lambda: None) -> Reply:
         deadline = time.monotonic() + seconds
         try:
-            out, err = self._drain(deadline)
+            out, err = self._drain(deadline, meanwhile)
             while True:
                 ended, status = os.waitpid(self._pid, os.WNOHANG)
                 if ended:
@@ -91,7 +92,7 @@ class Process:
         while self._pipes:
             os.close(self._pipes.pop())
 
-    def _drain(self, deadline: float) -> list[bytes]:
+    def _drain(self, deadline: float, meanwhile: Callable[[], None]) -> list[bytes]:
         chunks: dict[int, list[bytes]] = {pipe: [] for pipe in self._pipes}
         poller = select.poll()
         for pipe in self._pipes:
@@ -101,7 +102,8 @@ class Process:
             left = deadline - time.monotonic()
             if left <= 0:
                 raise TimeoutError
-            for pipe, _event in poller.poll(left * 1000):
+            meanwhile()
+            for pipe, _event in poller.poll(min(left, _MEANWHILE_EVERY) * 1000):
                 chunk = os.read(pipe, 65536)
                 chunks[pipe].append(chunk)
                 size += len(chunk)

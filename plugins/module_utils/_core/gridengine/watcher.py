@@ -18,6 +18,7 @@ from .listing import Listing
 
 MAX_AGE = 60
 _RENEWED_AT_ONCE = 10
+_COMPARED_EVERY = 10  # seconds for which dispatches may put off the comparison of suspensions
 _FEW_HOSTS = 80  # for more, reading the whole cluster is cheaper than `qstat -f -q`
 
 
@@ -44,10 +45,10 @@ class Watcher:
         self._seen: dict[str, _Seen] = {}
         self._hostgroups: tuple[int, frozenset[str], dict[str, frozenset[str]]] = (0, frozenset(), {})
         self._census = Snapshot(0)
-        self._unread: set[str] = set()  # forgotten since the last read, and so likely to be in the next
+        self._compared_at = 0
+        self._outdated: set[str] = set()  # to be read next, whether or not they are still remembered
+        self.is_behind = False  # the last read saw changes, and left them for the next
         self.remembered: set[str] = set()  # the hosts that the last read did not ask about
-        # The controller's way to add the hosts of dispatches that come while a read is under way.
-        self.heard_meanwhile: Callable[[], Collection[str]] = tuple
 
     @property
     def hosts(self) -> Collection[str]:
@@ -56,33 +57,34 @@ class Watcher:
     def forget(self, hosts: Iterable[str] | None = None) -> None:
         for host in list(self._seen if hosts is None else hosts):
             if self._seen.pop(host, None):
-                self._unread.add(host)
+                self._outdated.add(host)
 
     def read(self, question: Question, now: int, dispatched_to: Collection[str] = ()) -> Snapshot:
-        """`dispatched_to` names hosts on which an owner is starting. Nothing else may delay their read."""
-        engine = self._engine
+        """`dispatched_to` names hosts on which an owner is starting.
+
+        Their read starts at once, and hosts that then turn out to have changed wait for the next one.
+        """
         urgent = {host for host in dispatched_to if self._census.instances_on(host)}
-        expected = urgent | self._unread
-        head_start = reader.start_hosts(engine, expected) if urgent and len(expected) <= _FEW_HOSTS else None
-        suspended = reader.start_qstat(engine, "s") if self._seen and not urgent else None
+        wanted = urgent | self._outdated
+        self.forget(wanted)
+        head_start = reader.start_hosts(self._engine, wanted) if urgent and len(wanted) <= _FEW_HOSTS else None
+        compare = not urgent or not 0 <= now - self._compared_at < _COMPARED_EVERY
+        suspended = reader.start_qstat(self._engine, "s") if self._seen and compare else None
         census = self._read_census(question, now)
         focus = {host for host in question.focus(census) | urgent if census.instances_on(host)}
-        self.forget(urgent | (self._seen.keys() - focus))
+        self.forget(self._seen.keys() - focus)
+        changed = self._used_otherwise(census)
         if suspended:
-            self._forget_changed(census, suspended)
-            # A few at a time, so that no pass keeps a dispatch waiting for long.
-            old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
-            self.forget(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])
-        late = self._late(census, urgent)
+            changed |= self._suspended_otherwise(suspended) | self._oldest(now)
+        if compare:
+            self._compared_at = now
+        if not head_start:
+            self.forget(changed)
         self.remembered = set(self._seen)
-        stale = (focus | late) - self.remembered
-        if stale:
-            self._refresh(
-                census, stale, question.whole_placement, head_start if stale <= expected and not late else None
-            )
-            if later := self._late(census, urgent | late):  # sooner than a pass of their own
-                self._refresh(census, later, question.whole_placement, None)
-        self._unread = set()
+        if stale := focus - self.remembered:
+            self._refresh(census, stale, question.whole_placement, head_start if stale <= wanted else None)
+        self._outdated = changed & self.remembered
+        self.is_behind = bool(self._outdated)
         return self._assemble(census)
 
     def glance(self, hosts: Collection[str], users: Collection[str]) -> Snapshot:
@@ -97,12 +99,6 @@ class Watcher:
             self._census = reader.collect_census(reader.start_census(self._engine), self._census.time)
         listing = self._list(self._census, hosts)
         return replace(listing.snapshot(self._census.time), hosts=self._census.hosts, examined=frozenset(hosts))
-
-    def _late(self, census: Snapshot, known: set[str]) -> set[str]:
-        hosts = {host for host in self.heard_meanwhile() if census.instances_on(host)} - known
-        self.forget(hosts)
-        self.remembered = self.remembered - hosts
-        return hosts
 
     def _read_census(self, question: Question, now: int) -> Snapshot:
         engine = self._engine
@@ -121,16 +117,27 @@ class Watcher:
             self._hostgroups = (now, groups, members)
         return replace(census, hostgroups=members) if groups else census
 
-    def _forget_changed(self, census: Snapshot, suspended: Call) -> None:
+    def _used_otherwise(self, census: Snapshot) -> set[str]:
+        """The remembered hosts whose slots differ, or that were read while a task came or went."""
+        return {
+            host
+            for host, seen in self._seen.items()
+            if sorted(map(_usage, seen.instances)) != sorted(map(_usage, census.instances_on(host)))
+            or any("t" in task.state or seen.jobs[task.job].kind == UNKNOWN for task in seen.tasks)
+        }
+
+    def _suspended_otherwise(self, suspended: Call) -> set[str]:
         states = {task[:3]: task.state for task in reader.collect(suspended).tasks.values()}
-        for host, seen in list(self._seen.items()):
-            same = (
-                sorted(map(_usage, seen.instances)) == sorted(map(_usage, census.instances_on(host)))
-                and all("t" not in task.state and seen.jobs[task.job].kind != UNKNOWN for task in seen.tasks)
-                and all(_suspension(task) == states.get(task[:3]) for task in seen.tasks)
-            )
-            if not same:
-                del self._seen[host]
+        return {
+            host
+            for host, seen in self._seen.items()
+            if any(_suspension(task) != states.get(task[:3]) for task in seen.tasks)
+        }
+
+    def _oldest(self, now: int) -> set[str]:
+        """A few at a time, so that no read takes long."""
+        old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
+        return set(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])
 
     def _list(self, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
         if len(hosts) > _FEW_HOSTS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,9 @@ _FILE_CAVEAT = (
 )
 
 
-def run(site: Site, policy: DispatchPolicy | None, actor: Actor) -> Outcome:
+def run(
+    site: Site, policy: DispatchPolicy | None, actor: Actor, overtaken: Callable[[], bool] | None = None
+) -> Outcome:
     """Enforce `policy`, or undo everything if it is None."""
     if not site.cell.is_acting_here():
         return Outcome(warnings=[standby_notice(site.cell.acting_qmaster())], standby=True)
@@ -46,7 +49,8 @@ def run(site: Site, policy: DispatchPolicy | None, actor: Actor) -> Outcome:
             view = reading.read_for_release(site.engine, ledger, site.now())
             outcome = replace(_foreseen(planner.plan_release(view, ledger, budget)), released=True)
         else:
-            outcome = _foreseen(_read_and_plan(site, policy, ledger, budget))
+            with site.engine.giving_way(overtaken):
+                outcome = _foreseen(_read_and_plan(site, policy, ledger, budget))
         if outcome.errors and actor is Actor.PERSON:
             raise PolicyError(" ".join([*outcome.errors, "Nothing was changed."]))
         if outcome.errors and actor is Actor.PREVIEW:

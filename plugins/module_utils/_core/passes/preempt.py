@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,7 +33,12 @@ _RELEASE_REASON = "preemption is released or switched off"
 
 
 def run(
-    site: Site, policy: PreemptPolicy | None, actor: Actor, dispatched_to: Collection[str] = (), patient: bool = True
+    site: Site,
+    policy: PreemptPolicy | None,
+    actor: Actor,
+    dispatched_to: Collection[str] = (),
+    patient: bool = True,
+    overtaken: Callable[[], bool] | None = None,
 ) -> Outcome:
     """Enforce `policy`, or undo everything if it is None.
 
@@ -50,7 +55,8 @@ def run(
     with site.turn(actor, SECTION, policy) as released:
         ledger = file.load()
         policy = None if released else policy
-        outcome = _read_and_plan(site, policy, ledger, actor, dispatched_to)
+        with site.engine.giving_way(overtaken):
+            outcome = _read_and_plan(site, policy, ledger, actor, dispatched_to)
         deadline = time.monotonic() + (_TRANSFER_PATIENCE if patient and actor is not Actor.RESIDENT else 0)
         while outcome.plan.waiting and time.monotonic() < deadline:
             time.sleep(0.2)
