@@ -17,7 +17,7 @@ WELCOME = """The sandbox is up: three nodes of four slots, with owners and guest
   ansible-playbook -i localhost, -c local -e @demo/policy.yml gridwarden.sge.preview
   ansible-playbook -i localhost, -c local -e @demo/policy.yml gridwarden.sge.enforce
   qdel -u owner1
-  gridwarden run -c $CONFIG &
+  gridwarden run &
   qsub -q owner.q@node3 -pe smp 3 -b y -o /dev/null -j y sleep 20
 
 End it with `make sandbox-down`."""
@@ -52,7 +52,8 @@ def up():
         RECORD.write_text(json.dumps({"folder": str(cluster.folder), "init": cluster.sealed.init}))
         populate(cluster)
         policy = {"priority_queues": ["owner.q"], "slots_per_host": 4}
-        write_config(cluster.folder / "config.yml", sge_root=cluster.root, preempt=policy, schedlog={})
+        config = write_config(cluster.folder / "config.yml", sge_root=cluster.root, preempt=policy, schedlog={})
+        cluster.run("install", "-D", "-m", "644", config, "/etc/gridwarden/default.yml")  # the sandbox's own /etc
         launcher = cluster.folder / "gridwarden"
         launcher.write_text(f"#!{sys.executable}\nimport sys; sys.path.insert(0, {str(PROJECT)!r})\n{COMMAND[-1]}\n")
         launcher.chmod(0o755)
@@ -66,7 +67,6 @@ def shell():
         **cluster.environment,
         "PATH": f"{cluster.folder}:{Path(sys.executable).parent}:{cluster.environment['PATH']}",
         "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
-        "CONFIG": str(cluster.folder / "config.yml"),
         "PS1": "sandbox# ",
     }
     os.execvpe("nsenter", cluster.command("bash", "--norc", cwd=PROJECT), environment)

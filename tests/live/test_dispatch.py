@@ -16,7 +16,7 @@ from plugins.module_utils._core.dispatch.policy import DispatchPolicy
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes import dispatch as dispatch_pass
 from plugins.module_utils._core.passes.site import Actor
-from tests.lab.product import site_of
+from tests.lab.product import PROJECT, TOOLS, site_of
 from tests.lab.sealed import wait_for
 
 NOW_IS_PRIME = {"prime_start": "00:00", "prime_end": "24:00"}
@@ -55,7 +55,8 @@ def tickets(cluster, job):
 
 
 def configuration(cluster):
-    asked = (["-ssconf"], ["-sc"], ["-srqs"], ["-scall"], ["-sul"], ["-sq", "*"], ["-sconf"], ["-se", "global"])
+    queues = (["-sq", name] for name in sorted(cluster.run("qconf", "-sql").split()))  # `*` gives the last changed last
+    asked = (["-ssconf"], ["-sc"], ["-srqs"], ["-scall"], ["-sul"], *queues, ["-sconf"], ["-se", "global"])
     return [cluster.run("qconf", *switches, check=False) for switches in asked]
 
 
@@ -378,6 +379,28 @@ def test_second_run_sends_nothing_and_release_puts_everything_back(cluster, jobs
     assert not dispatch(state="released")["changed"]
     journal = [json.loads(line) for line in (cluster.common / "gridwarden/journal.jsonl").read_text().splitlines()]
     assert {line["action"] for line in journal} >= {"create", "order", "hold", "release", "remove"}
+    weight = next(line for line in journal if "weight_urgency" in line["object"])
+    assert weight["before"] == cluster.show("-ssconf")["weight_urgency"]
+
+
+def test_manuals_script_undoes_both_ledgers_without_the_product(cluster, jobs, product, dispatch):
+    [frozen], [persons] = jobs.guests(1, options=("-t", "1-4")), jobs.guests(1, node="node2")
+    jobs.owner(2)
+    cluster.run("qmod", "-sj", persons)
+    waiting = [jobs.submit("guest.q@node1", "-l", f"h_rt={90 - n}", slots=3 + n) for n in (0, 1, 2)]
+    before = configuration(cluster)
+    assert {"create", "modify", "order", "hold", "reserve"} == dispatch(**EVERYTHING)["action_counts"].keys()
+    assert sorted(action["action"] for action in product.preempt(shield=True)["actions"])[:2] == ["disable", "suspend"]
+    [script] = re.findall(r"```sh\n(STATE=.*?)```", (PROJECT / "docs" / "operating.md").read_text(), re.DOTALL)
+
+    cluster.run("env", f"TMPDIR={cluster.folder}", "bash", "-ec", f"PATH={TOOLS}:$PATH\n{script}\nsh -e undo.sh")
+
+    jobs.wait_stopped(persons)
+    assert configuration(cluster) == before
+    assert not cluster.run("qselect", "-qs", "d", check=False)
+    assert not any("h" in state for state in jobs.states().values())
+    for job in (frozen, *waiting):
+        assert (detail(cluster, job, "context"), detail(cluster, job, "reserve"), tickets(cluster, job)) == ("", "", 0)
 
 
 def test_one_new_job_touches_only_that_job(cluster, jobs, dispatch):

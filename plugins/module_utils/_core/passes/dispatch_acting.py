@@ -174,6 +174,8 @@ def _lines(actions: Sequence[Action], outcome: str) -> Iterator[journal.Line]:
     """Actions of one kind and reason share a line, so that a long queue does not flush the journal."""
     for alike in grouped(actions, lambda action: (_batch(action), action.reason)).values():
         line = {**alike[0].as_dict(), "outcome": outcome}
+        if isinstance(alike[0], Change) and alike[0].item.kind in (SCHEDULER, QUEUE_CALENDAR):
+            line["before"] = alike[0].before  # a person's setting, which must outlive a lost ledger
         jobs = [action.job for action in alike if isinstance(action, JobAction)]
         if len(jobs) > 1:
             line.pop("tickets", None)

@@ -143,7 +143,8 @@ def _subordination(layout: Layout, owners: list[_Instance]) -> Iterator[Finding]
             "subordination",
             ERROR,
             f"{some(fighting)} already suspends the same queues through its subordinate_list, so both would act.",
-            "When the controller is about to take over, run: qconf -rattr queue subordinate_list NONE QUEUE",
+            "When the controller is about to take over, run: qconf -rattr queue subordinate_list NONE QUEUE. "
+            "For a host with a value of its own, run: qconf -purge queue subordinate_list QUEUE@HOST",
         )
 
 

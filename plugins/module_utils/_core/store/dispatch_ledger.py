@@ -1,4 +1,4 @@
-"""The dispatch ledger on disk. docs/dispatch.md describes it."""
+"""The dispatch ledger on disk. docs/operating.md describes it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .records import text, whole
 VERSION = 1
 NAME = "dispatch.json"
 _FORMAT = "dispatch-ledger"
-_REMEDY = "Nothing was changed. Restore it, or undo dispatch by hand as docs/dispatch.md says and remove it."
+_REMEDY = "Nothing was changed. Restore it, or undo dispatch by hand as docs/operating.md says and remove it."
 _SETS = ("holds", "unsure", "let_go", "reserved", "leaders")
 _TIMES = ("ready_since", "passed_over")
 _TEXTS = ("notes", "groups")
