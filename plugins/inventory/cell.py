@@ -89,7 +89,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
             site = Site(pick(CellOptions, self.get_options()))
             return read_cluster(site.engine, site.now(), hostgroups=True)
         src = folder / Path(self.get_option("src")).expanduser()
-        snapshot = snapshots.load(src)
+        snapshot = snapshots.load_for_planning(src)  # in a filtered file, a busy host may look idle
         if not snapshot.instances:
             raise GridwardenError(f"{src} lists no queue instances, so it lacks the idle hosts. Save it with qstat -f.")
         return snapshot

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils._core.cluster.model import Host, Part, QueueInstance, Task
+from plugins.module_utils._core.cluster.selection import Selection, select
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.store import snapshots
 
@@ -88,6 +89,8 @@ def test_each_cell_can_have_its_own_groups(inventory):
         ({"src": "missing.json"}, "Cannot read"),
         ({"src": None, "sge_root": "/nowhere"}, "There is no cell at /nowhere"),
         ({"group_prefix": "a-b"}, "group_prefix must be"),
+        # Without a.q, the host that is half in use would be idle.
+        ({"snapshot": select(cell(), Selection(queues=("a-q",)))}, "was saved with a filter"),
         ({"snapshot": replace(cell(), instances={})}, "lacks the idle hosts"),
         ({"snapshot": replace(cell(), hosts={"{{7*7}}": Host("{{7*7}}")})}, "is not a name that Grid Engine allows"),
         ({"snapshot": replace(cell(), hostgroups={"@{{7*7}}": frozenset()})}, "is not a name that Grid Engine allows"),
