@@ -195,6 +195,11 @@ def test_odd_names_come_out_as_text(top, environment):
         assert text.replace("\n", "").isprintable()
 
 
+def test_a_file_that_was_saved_with_a_filter_says_so(top):
+    assert "filtered" in top(cell=replace(small_cell(), filtered=True)).splitlines()[0]
+    assert "filtered" not in top().splitlines()[0]
+
+
 def test_a_name_that_the_terminal_cannot_encode_is_no_error(top):
     assert "??" in top(cell=generated_cell(2, guests=("研究",), trouble=1), PYTHONIOENCODING="ascii")
 

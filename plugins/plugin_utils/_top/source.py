@@ -63,7 +63,7 @@ class Source:
         self._letters = {kind: slotmap.letters(work[kind], self._letters.get(kind)) for kind in work}
         layout = Layout(policy, cluster)
         roles = {name: slotmap.role_of(layout, name) for name in work["queue"] if slotmap.has_roles(policy)}
-        return Frame(title, shown, filtered, hosts, work["user"], work["queue"], roles, self._letters)
+        return Frame(title, shown, filtered or shown.filtered, hosts, work["user"], work["queue"], roles, self._letters)
 
     def _read_file(self, path: Path) -> Snapshot:
         cluster = snapshots.load(path)
