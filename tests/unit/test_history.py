@@ -7,7 +7,9 @@ import pytest
 
 from plugins.module_utils._core.store import journal
 from plugins.module_utils._core.store.folder import StateFolder
+from plugins.plugin_utils._cli import common
 from plugins.plugin_utils._cli.main import main
+from tests.lab.product import Product, write_config
 
 NOON = 1_801_396_800  # 2027-01-31T12:00:00Z
 LINES = [
@@ -91,3 +93,24 @@ def test_each_line_is_one_line_of_text(history):
 )
 def test_bad_input_is_named(history, arguments, status, complaint):
     assert complaint in history(*arguments.split(), status=status).err
+
+
+def test_a_name_that_the_terminal_cannot_encode_is_no_error(tmp_path):
+    journal.append(StateFolder(tmp_path), NOON, [{"action": "suspend", "job": "1", "user": "zoë"}])
+    assert "of zo?" in Product(PYTHONIOENCODING="ascii").command("history", "--state-dir", tmp_path).stdout
+
+
+def test_a_cell_that_is_named_keeps_the_state_folder_of_its_installed_config(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(common, "CONFIG_FOLDER", tmp_path)
+    (tmp_path / "broken.yml").write_text("[")
+    for cell in ("north", "south", "bare"):
+        (tmp_path / cell / "common").mkdir(parents=True)
+        folder = tmp_path / ("bare/common/gridwarden" if cell == "bare" else f"{cell}-state")
+        folder.mkdir()
+        journal.append(StateFolder(folder), NOON, [{"action": "suspend", "job": "1", "user": cell}])
+        if cell != "bare":
+            write_config(tmp_path / f"{cell}.yml", sge_root=tmp_path, sge_cell=cell, state_dir=folder)
+
+    for cell in ("north", "south", "bare"):
+        assert main(["history", "--sge-root", str(tmp_path), "--sge-cell", cell]) == 0
+        assert capsys.readouterr().out.endswith(f"suspend 1 of {cell}\n")

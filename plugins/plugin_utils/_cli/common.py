@@ -7,12 +7,14 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._core.cluster.names import printable
-from ...module_utils._core.errors import PolicyError
+from ...module_utils._core.errors import GridwardenError, PolicyError
+from ...module_utils._core.gridengine.cell import Cell
 from ...module_utils._core.store.journal import subject
 from .._controller import config as config_file
 from .._controller.config import Config
@@ -54,7 +56,10 @@ def required_config(arguments: argparse.Namespace) -> Config:
 def optional_config(arguments: argparse.Namespace) -> Config:
     """The config if there is one, or else the cell of the environment. Goes with `add_place`."""
     given = {name: getattr(arguments, name) for name in _PLACE if getattr(arguments, name)}
-    path = arguments.config or (None if given else _installed_config())
+    if given and not arguments.config:
+        named = Config(**given)
+        return replace(named, state_dir=named.state_dir or _installed_state_dir(named))
+    path = arguments.config or _installed_config()
     return replace(config_file.load(path) if path else Config(), **given)
 
 
@@ -78,8 +83,22 @@ def conclude(errors: Sequence[str], warnings: Sequence[str] = ()) -> int:
     return FAILED if errors else OK
 
 
+def _installed_configs() -> list[Path]:
+    return sorted(path for path in CONFIG_FOLDER.glob("*.yml") if os.access(path, os.R_OK))
+
+
+def _installed_state_dir(named: Config) -> str | None:
+    """That of the same cell's controller. A release in any other folder would leave its guests frozen."""
+    for path in _installed_configs():
+        with suppress(GridwardenError):  # a broken config must not stand in the way of a release
+            config = config_file.load(path)
+            if Cell.find(config).common.samefile(Cell.find(named).common):
+                return config.state_dir
+    return None
+
+
 def _installed_config() -> Path | None:
-    found = sorted(path for path in CONFIG_FOLDER.glob("*.yml") if os.access(path, os.R_OK))
+    found = _installed_configs()
     if len(found) > 1:
         raise PolicyError(f"There are several configs: choose one of {', '.join(map(str, found))} with --config.")
     return found[0] if found else None

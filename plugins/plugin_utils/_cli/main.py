@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -43,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"gridwarden {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a job's name may hold what the terminal cannot encode
+        sys.stdout.reconfigure(errors="replace")
     try:
         for name, purpose in COMMANDS.items():
             command = commands.add_parser(

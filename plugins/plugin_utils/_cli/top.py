@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -54,7 +53,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.watch is not None and not _SHORTEST_WAIT <= arguments.watch <= _LONGEST_WAIT:
         raise PolicyError(f"--watch takes from {_SHORTEST_WAIT} to {_LONGEST_WAIT} seconds, not {arguments.watch:g}.")
     source = Source(arguments.src or config.site(), policy, pick(Selection, vars(arguments)), arguments.anonymize)
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     console = Console(color_system=None) if arguments.no_color else Console()
     coloured = bool(console.color_system) and not console.no_color
     view = View(arguments.by, arguments.sort, arguments.sort_users, arguments.jobs, coloured)
