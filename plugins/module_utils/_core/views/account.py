@@ -45,7 +45,7 @@ class Account:
         for line in lines:
             try:
                 self._add_line(line)
-            except (KeyError, TypeError, ValueError, AttributeError):
+            except (LookupError, TypeError, ValueError, AttributeError):
                 self.unreadable += 1
 
     def add_ongoing(self, ledger: Ledger, now: int) -> None:
