@@ -49,6 +49,7 @@ from markupsafe import Markup, escape
 from ..module_utils._core.cluster.names import printable
 from ..module_utils._core.cluster.snapshot import grouped
 from ..module_utils._core.cluster.units import LAST_SECOND
+from ..module_utils._core.explain import words
 from ..module_utils._core.version import VERSION
 from ..module_utils._core.views import report
 
@@ -108,7 +109,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number="{:,}".format, hours=_hours, duration=_duration, moment=_moment, axis=_axis)
+    environment.filters.update(number="{:,}".format, hours=_hours, duration=words.span, moment=_moment, axis=_axis)
     return environment
 
 
@@ -122,15 +123,6 @@ def _as_text(value: Any) -> Any:
 def _hours(slot_seconds: int) -> str:
     hours = slot_seconds / _HOUR
     return "0" if not hours else "<0.1" if hours < 0.05 else f"{hours:,.1f}"
-
-
-def _duration(seconds: int) -> str:
-    units = (("d", _DAY, "h", _HOUR), ("h", _HOUR, "min", _MINUTE), ("min", _MINUTE, "s", 1))
-    for name, size, smaller_name, smaller in units:
-        if seconds >= size:
-            rest = seconds % size // smaller
-            return f"{seconds // size:,} {name}" + (f" {rest} {smaller_name}" if rest else "")
-    return f"{seconds} s"
 
 
 def _moment(seconds: int, form: str = "%Y-%m-%d %H:%M") -> str:

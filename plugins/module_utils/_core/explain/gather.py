@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot
-from ..errors import PolicyError
 from ..gridengine import qconf, reader
 from ..gridengine.details import read_details
 from ..gridengine.openings import find_openings
@@ -17,7 +16,7 @@ from ..options import fingerprint
 from ..passes import preempt
 from ..passes.site import Site
 from ..preempt import blocked, planner
-from ..preempt.layout import Layout, mismatches
+from ..preempt.layout import Layout
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..store import journal
@@ -25,6 +24,7 @@ from ..store.dispatch_ledger import DispatchLedgerFile
 from ..store.folder import StateFolder
 from ..store.ledger import LedgerFile
 from ..store.status import holder
+from ..views.slotmap import check_names
 from .answer import find
 from .case import Case
 from .history import JobId, Query, select
@@ -49,7 +49,7 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
     # A pass may act during the read. What it froze is in the ledger afterwards, and what it resumed was there before.
     after = file.load()
     ledger = replace(after, suspensions={**before.suspensions, **after.suspensions})
-    warnings = _check_names(site, policy, snapshot) if policy else []
+    warnings = check_names(policy, qconf.names(site.engine, "-sql"), snapshot) if policy else []
     waiting = None
     rows = find(snapshot, wanted)[1]
     if rows:
@@ -91,13 +91,6 @@ def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledge
     started = find(reader.collect(reader.start_qstat(engine, "rs")).snapshot(0), wanted)[0]
     hosts |= {HostNames(snapshot.hosts).resolve(host) for task in started for host in task.hosts}
     return site.watcher.read(question, site.now()) if started else snapshot
-
-
-def _check_names(site: Site, policy: PreemptPolicy, snapshot: Snapshot) -> list[str]:
-    errors, warnings = mismatches(policy, qconf.names(site.engine, "-sql"), snapshot.hostgroups)
-    if errors:
-        raise PolicyError(" ".join(errors))
-    return warnings
 
 
 def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:

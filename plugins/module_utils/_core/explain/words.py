@@ -12,7 +12,7 @@ def span(seconds: int) -> str:
     for (unit, size), (smaller, smaller_size) in zip(_UNITS, _UNITS[1:]):
         if seconds >= size:
             rest = seconds % size // smaller_size
-            return f"{seconds // size} {unit}" + f" {rest} {smaller}" * bool(rest)
+            return f"{seconds // size:,} {unit}" + f" {rest} {smaller}" * bool(rest)
     return f"{max(0, seconds)} s"
 
 
