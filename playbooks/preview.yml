@@ -4,6 +4,8 @@
   gather_facts: false
   check_mode: true
   diff: true
+  vars_files:
+    - ../roles/gridwarden/vars/main/layers.yml
   tasks:
     - name: Make a pass in check mode
       ansible.builtin.import_tasks: tasks/pass.yml

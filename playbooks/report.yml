@@ -2,6 +2,8 @@
 - name: Write one page on the whole fleet
   hosts: "{{ gridwarden_hosts | default('all') }}"
   gather_facts: false
+  vars_files:
+    - ../roles/gridwarden/vars/main/layers.yml
   vars:
     __gridwarden_dest: "{{ gridwarden_report_dest | default('gridwarden-report.html') | expanduser | realpath }}"
   tasks:
@@ -15,14 +17,7 @@
         schedule: "{{ gridwarden_report_schedule | default(omit) }}"
         days: "{{ gridwarden_report_days | default(omit) }}"
         anonymize: "{{ gridwarden_anonymize | default(false) }}"
-        preempt: "{{ __gridwarden_policy or omit }}"
-      vars:
-        __gridwarden_named: "{{ {'priority_queues': gridwarden_priority_queues} if gridwarden_priority_queues is defined else {} }}"
-        __gridwarden_policy: "{{ __gridwarden_named | combine(__gridwarden_layers | select | list, recursive=true) }}"
-        __gridwarden_layers:
-          - "{{ gridwarden_preempt | default({}) }}"
-          - "{{ gridwarden_group_preempt | default({}) }}"
-          - "{{ gridwarden_host_preempt | default({}) }}"
+        preempt: "{{ __gridwarden_preempt or omit }}"
       register: __gridwarden_cell
       ignore_errors: true
       ignore_unreachable: true

@@ -5,16 +5,11 @@
     # Before 2.19, Ansible turns a templated null into empty text.
     gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}"
   vars:
-    __gridwarden_options: "{{ __gridwarden_named | combine(__gridwarden_layers | select | list, __gridwarden_source, recursive=true) }}"
-    __gridwarden_layers:
-      - "{{ gridwarden_preempt | default({}) }}"
-      - "{{ gridwarden_group_preempt | default({}) }}"
-      - "{{ gridwarden_host_preempt | default({}) }}"
-    __gridwarden_named:
+    __gridwarden_options: "{{ __gridwarden_place | combine(__gridwarden_preempt, __gridwarden_source) }}"
+    __gridwarden_place:
       sge_root: "{{ gridwarden_sge_root | default(none) }}"
       sge_cell: "{{ gridwarden_sge_cell | default(none) }}"
       state_dir: "{{ gridwarden_state_dir | default(none) }}"
-      priority_queues: "{{ gridwarden_priority_queues | default(none) }}"
   register: gridwarden_result
 
 - name: Name the hosts that stay overloaded

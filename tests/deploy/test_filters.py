@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from plugins.action.fleet_table import table
 from plugins.filter.controller_config import controller_config
+from plugins.filter.layered_policy import layered_policy
 from plugins.filter.rollout_batches import rollout_batches
 from plugins.plugin_utils._controller.config import load
 
@@ -46,6 +47,17 @@ def test_batches_hold_each_due_cell_once_and_whole(rows, size):
     assert sorted(at for batch in batches for at in batch) == [host["host"] for host in hosts if host["cell"] in due]
     assert sum(map(len, cells)) == len(due)
     assert all(len(batch) <= (size if number else 1) for number, batch in enumerate(cells))
+
+
+def test_layers_merge_by_key_replace_lists_and_may_take_the_owners_away():
+    fleet = {"exempt_users": ["a", "b"], "slots_per_host_overrides": {"n1": 2}}
+    host = {"exempt_users": ["c"], "slots_per_host_overrides": {"n2": 3}, "priority_queues": None}
+    assert layered_policy([fleet, None, host], ["a.q"]) == {**host, "slots_per_host_overrides": {"n1": 2, "n2": 3}}
+
+
+def test_a_layer_that_is_text_is_refused():
+    with pytest.raises(AnsibleFilterError, match="must be a mapping"):
+        layered_policy(["{shield: true}"])
 
 
 def test_a_null_takes_an_inherited_option_away_and_an_empty_section_stays():

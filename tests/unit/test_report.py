@@ -322,6 +322,7 @@ def test_account_counts_what_happened_within_its_days():
             line(300, "hold"),
             line(200, "resume", frozen_seconds="long"),
             {"time": "yesterday", "action": "resume"},
+            {"time": "", "action": "resume"},
         ]
     )
     frozen = {Run(1, 0, 5): Suspension(("node1",), 4, "gus", NOW - 150, confirmed=True)}
@@ -329,11 +330,12 @@ def test_account_counts_what_happened_within_its_days():
 
     assert account.guests == {"gus": GuestCost(1, 2 * (100 + 100 + 50) + 4 * 150, 150, 1, 5000)}
     assert account.owners == {"olga": OwnerCost(2, 63, 60), "otto": OwnerCost(2, 10, 7)}
-    assert account.unreadable == 2
+    assert account.unreadable == 3
 
 
 def test_the_manual_lists_every_variable_of_the_playbook():
-    used = set(re.findall(r"\bgridwarden_\w+", (PROJECT / "playbooks/report.yml").read_text()))
+    sources = ("playbooks/report.yml", "roles/gridwarden/vars/main/layers.yml")
+    used = {name for path in sources for name in re.findall(r"\bgridwarden_\w+", (PROJECT / path).read_text())}
     table = [line for line in (PROJECT / "docs/views.md").read_text().splitlines() if line.startswith("| `gridwarden_")]
 
     assert set(re.findall(r"gridwarden_\w+", "\n".join(table))) == used

@@ -5,9 +5,9 @@
     fail_msg: Set gridwarden_priority_queues to the list of the owners' queues.
     quiet: true
 
-# Otherwise a mapping in group_vars would silently beat a list in host_vars.
-- name: Check that the owners are named once
+# Ansible's bool filter takes any other word, even y, for false, and guests would then be suspended.
+- name: Check that shadow mode is plainly on or off
   ansible.builtin.assert:
-    that: gridwarden_priority_queues is falsy or __gridwarden_preempt.priority_queues in [gridwarden_priority_queues, none]
-    fail_msg: gridwarden_priority_queues differs from priority_queues in a preempt mapping. Keep only the first.
+    that: gridwarden_shadow | string | lower in ['true', 'yes', 'on', '1', 'false', 'no', 'off', '0', 'none', '']
+    fail_msg: gridwarden_shadow must be true or false.
     quiet: true

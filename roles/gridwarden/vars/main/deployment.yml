@@ -28,15 +28,8 @@ __gridwarden_policy:
   shadow: "{{ gridwarden_shadow | bool }}"
   poll_interval: "{{ gridwarden_poll_interval }}"
   dispatch_interval: "{{ gridwarden_dispatch_interval }}"
-
-__gridwarden_preempt_layers: >-
-  {{ [gridwarden_preempt, gridwarden_group_preempt, gridwarden_host_preempt] | select | list }}
-__gridwarden_preempt: >-
-  {{ ([{'priority_queues': gridwarden_priority_queues} if gridwarden_priority_queues else {}]
-      + __gridwarden_preempt_layers) | combine(recursive=true) }}
 __gridwarden_dispatch: >-
-  {{ {} | combine([gridwarden_dispatch, gridwarden_group_dispatch, gridwarden_host_dispatch] | select | list,
-                  recursive=true) }}
+  {{ [gridwarden_dispatch, gridwarden_group_dispatch, gridwarden_host_dispatch] | gridwarden.sge.layered_policy }}
 
 # What follows from those, and from the host.
 __gridwarden_host: "{{ __gridwarden_found.deployment }}"
