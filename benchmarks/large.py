@@ -43,6 +43,7 @@ def run():
         yield from files.parsing("A saved `qstat -F -xml` of this cluster", saved)
         yield from interfaces(cluster, product)
         yield reaction(cluster, product)
+        yield reaction(cluster, product, dispatch={"limits": {"per_user": 100_000}})
 
 
 def submit_many(cluster, count, options):
@@ -131,10 +132,10 @@ def interfaces(cluster, product):
         yield Figure(f"`gridwarden {words[0]}`", seconds, "s", "`qstat -f -xml`", listing)
 
 
-def reaction(cluster, product):
+def reaction(cluster, product, **sections):
     """From the scheduler's STARTING line to the return of the controller's qmod, both seen from outside."""
     stamp, delays = cluster.folder / "suspended-at", []
-    config = write_config(cluster.folder / "config.yml", preempt=POLICY, schedlog={})
+    config = write_config(cluster.folder / "config.yml", preempt=POLICY, schedlog={}, **sections)
     with Shims(cluster) as shims:
         shims.replace("qmod", f'"$REAL" "$@"; [[ $1 != -sj ]] || echo $EPOCHREALTIME >{stamp}')
         controller = Controller(product, config, build_archive(cluster.folder))
@@ -149,6 +150,8 @@ def reaction(cluster, product):
         tail.close()
         controller.stop()
     worst = statistics.quantiles(delays, n=20, method="inclusive")[-1]
+    if sections:
+        return Figure("The same with the dispatch section on", worst, "s", "median", statistics.median(delays))
     what = f"Dispatch of an owner to its guest's suspension, 95th percentile of {DISPATCHES}"
     return Figure(what, worst, "s", "median", statistics.median(delays), "under 0.5 s", worst < 0.5)
 
