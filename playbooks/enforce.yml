@@ -5,6 +5,14 @@
   vars_files:
     - ../roles/gridwarden/vars/main/layers.yml
   tasks:
+    - name: Check that the cell is not in shadow mode
+      ansible.builtin.assert:
+        that: >-
+          gridwarden_shadow | default(false) | string | lower in __gridwarden_words_for_off
+          or __gridwarden_preempt.state | default('') == 'released'
+        fail_msg: gridwarden_shadow is on, so nothing was suspended. Run the playbook preview, or set it to false.
+        quiet: true
+
     - name: Make a pass
       ansible.builtin.import_tasks: tasks/pass.yml
       vars:

@@ -14,6 +14,7 @@
         sge_cell: "{{ gridwarden_sge_cell | default(omit) }}"
         state_dir: "{{ gridwarden_state_dir | default(omit) }}"
         src: "{{ gridwarden_src | default(omit) }}"
+        command_timeout: "{{ gridwarden_command_timeout | default(omit) }}"
         schedule: "{{ gridwarden_report_schedule | default(omit) }}"
         days: "{{ gridwarden_report_days | default(omit) }}"
         anonymize: "{{ gridwarden_anonymize | default(false) }}"

@@ -9,6 +9,7 @@
     __gridwarden_place:
       sge_root: "{{ gridwarden_sge_root | default(none) }}"
       sge_cell: "{{ gridwarden_sge_cell | default(none) }}"
+      command_timeout: "{{ gridwarden_command_timeout | default(none) }}"
       state_dir: "{{ gridwarden_state_dir | default(none) }}"
   register: gridwarden_result
 

@@ -55,6 +55,23 @@ def test_a_doubtful_word_for_shadow_mode_does_not_mean_enforce(offline, standby,
     assert "gridwarden_shadow must be true or false" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("word", "state", "refused"),
+    [(True, "enforced", True), ("y", "enforced", True), ("no", "enforced", False), (True, "released", False)],
+)
+def test_enforce_suspends_nothing_in_shadow_mode(offline, standby, word, state, refused):
+    policy = {"gridwarden_priority_queues": ["owner.q"], "gridwarden_preempt": {"state": state}}
+    done = offline.playbook("gridwarden.sge.enforce", gridwarden_shadow=word, **policy, **standby)
+    assert (bool(done.returncode), "gridwarden_shadow is on" in done.stdout) == (refused, refused)
+
+
+@pytest.mark.parametrize("name", ["preview", "report"])
+def test_command_timeout_reaches_the_module(offline, standby, tmp_path, name):
+    variables = {"gridwarden_priority_queues": ["owner.q"], "gridwarden_report_dest": tmp_path / "page.html"}
+    done = offline.playbook(f"gridwarden.sge.{name}", gridwarden_command_timeout=-1, **variables, **standby)
+    assert "command_timeout" in done.stdout
+
+
 def test_a_release_that_reaches_only_a_standby_fails(offline, standby):
     done = offline.playbook("gridwarden.sge.release", **standby)
     assert done.returncode

@@ -79,7 +79,7 @@ def test_it_runs_beside_the_controller_and_leaves_its_guests_alone(fleet):
     guests = jobs.guests(1, 1, 1, 1)
     jobs.owner()
     jobs.wait_stopped(guests[-1])
-    assert "1 tasks, 1 slots" in host.run("gridwarden", "status")  # with no --config
+    assert "1 task, 1 slot" in host.run("gridwarden", "status")  # with no --config
     pidfile = host.path(f"/run/{UNITS['north']}/gridwarden.pid")
     assert pidfile.read_text().strip() == host.unit(UNITS["north"], "MainPID")
 

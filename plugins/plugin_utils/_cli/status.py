@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from ...module_utils._core.cluster.units import iso
+from ...module_utils._core.cluster.units import counted, iso
 from ...module_utils._core.options import fingerprint
 from ...module_utils._core.store.ledger import LedgerFile
 from ...module_utils._core.store.status import holder, read_status
@@ -85,9 +85,9 @@ def _print(report: dict[str, Any]) -> None:
         "controller": f"{', '.join(modes)}; version {report['version']}",
         "policy": f"{report['policy'] or 'none'}{' (the config file differs)' * report['drift']}",
         "last good pass": iso(report["last_good_pass"]) if report["last_good_pass"] else "never",
-        "overload left": f"{report['overload_slots']} slots",
-        "shielded": f"{len(report['shielded'])} queue instances",
-        "suspended": f"{report['suspended_tasks']} tasks, {report['suspended_slots']} slots",
+        "overload left": counted(report["overload_slots"], "slot"),
+        "shielded": counted(len(report["shielded"]), "queue instance"),
+        "suspended": f"{counted(report['suspended_tasks'], 'task')}, {counted(report['suspended_slots'], 'slot')}",
     }
     say(*(f"{name:15} {value}" for name, value in fields.items()))
     for task in report["suspended"][:_TASKS_SHOWN]:

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from rich.text import Text
 
 from ...module_utils._core.cluster.totals import sum_up
-from ...module_utils._core.cluster.units import iso
+from ...module_utils._core.cluster.units import counted, iso
 from ...module_utils._core.views.slotmap import HOST_ORDERS
 from . import marks, tables
 from .hostmap import HostMap, overview
@@ -52,13 +52,13 @@ def _heading(frame: Frame, width: int) -> list[Text]:
     overloaded, down = [line.over for line in hosts if line.over], sum(line.unreachable for line in hosts)
     title = [Text("gridwarden", "bold"), Text(frame.title), Text(iso(frame.shown.time), marks.FAINT)]
     title += [Text("filtered", "reverse")] * frame.filtered
-    state = [Text(_counted(len(hosts), "host"))]
+    state = [Text(counted(len(hosts), "host"))]
     if any(line.capacity for line in hosts):
         state.append(
             Text(f"{sum(line.free for line in hosts):,} of {sum(line.capacity or 0 for line in hosts):,} slots free")
         )
     if overloaded:
-        state.append(Text(f"! {len(overloaded):,} overloaded by {_counted(sum(overloaded), 'slot')}", marks.OVER))
+        state.append(Text(f"! {len(overloaded):,} overloaded by {counted(sum(overloaded), 'slot')}", marks.OVER))
     if down:
         state.append(Text(f"? {down:,} unreachable", marks.CONDITIONS["unreachable"][1]))
     totals = [
@@ -114,7 +114,3 @@ def _flow(items: Iterable[Text], width: int) -> list[Text]:
         else:
             lines.append(Text.assemble(item))
     return lines
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -64,6 +64,10 @@ def iso(seconds: float) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def count_tasks(ranges: str) -> int:
     """How many tasks `2,4-10:2` names, without listing them."""
     total = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..cluster.model import Task
-from ..cluster.units import iso
+from ..cluster.units import counted, iso
 from ..options import declared
 from ..preempt.board import Board, age
 from ..preempt.guards import Guards, unsignallable
@@ -38,7 +38,7 @@ def explain_task(case: Case, plan: Plan, task: Task) -> Finding:
         finding = _running(case, plan, board, task)
     else:
         finding = Finding(task.id, task.state, "running", "is running", [NO_POLICY])
-    finding.summary += f", with {task.slots} slot{'s' * (task.slots > 1)} in {_places(task)}"
+    finding.summary += f", with {counted(task.slots, 'slot')} in {_places(task)}"
     action = action_on(plan, task) if board else None
     if action:
         finding.changes.insert(0, f"The next pass will {action.kind} it: {action.reason}.")

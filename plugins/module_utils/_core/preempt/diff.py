@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ..cluster.snapshot import grouped
+from ..cluster.units import counted
 from .plan import DISABLE, ENABLE, REQUEUE, RESUME, SUSPEND, Action, Plan
 
 _AFTER = {SUSPEND: "suspended", RESUME: "running", REQUEUE: "requeued", DISABLE: "disabled", ENABLE: "enabled"}
@@ -22,7 +23,7 @@ def _diff(plan: Plan, host: str, actions: Sequence[Action]) -> dict[str, str]:
         task = action.task
         if task:
             slots = task.slots_on(host)
-            subject = f"job {task.id} ({task.user}, {task.name}), {slots} slot{'s' * (slots != 1)}"
+            subject = f"job {task.id} ({task.user}, {task.name}), {counted(slots, 'slot')}"
             was = "suspended" if task.suspended else "running"
         else:
             subject, was = action.instance, "enabled" if action.kind == DISABLE else "disabled"

@@ -3,3 +3,6 @@
 __gridwarden_preempt: >-
   {{ [gridwarden_preempt | default({}), gridwarden_group_preempt | default({}), gridwarden_host_preempt | default({})]
      | gridwarden.sge.layered_policy(gridwarden_priority_queues | default(none)) }}
+
+# Ansible's bool filter takes any unknown word, even y, for false, and guests would then be suspended.
+__gridwarden_words_for_off: ["false", "no", "off", "0", "none", ""]
