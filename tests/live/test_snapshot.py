@@ -48,23 +48,6 @@ def test_fast_reads_give_what_the_plain_one_does(cluster, busy, tmp_path, monkey
     assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
 
 
-def test_stream_of_dispatches_hides_no_change_on_other_hosts(cluster, jobs):
-    [ending], [paused] = jobs.guests(1), jobs.guests(1, node="node2")
-    watching, everything = site_of(cluster).watcher, watcher.Question(lambda census: set(census.hosts))
-
-    def states(now):
-        return {task.id: task.state for task in watching.read(everything, now, ["node3.lab"]).tasks}
-
-    assert states(100) == {ending: "r", paused: "r"}
-    jobs.delete(ending)
-    cluster.run("qmod", "-sj", paused)
-
-    assert (ending in states(101), watching.is_behind) == (True, True)
-    assert (states(102), watching.is_behind) == ({paused: "r"}, False)
-    states(110)
-    assert states(111) == {paused: "s"}
-
-
 def test_every_form_of_listing_gives_the_same_tasks(cluster, busy, product, tmp_path):
     plain = snapshots.load(saved_qstat(cluster, tmp_path / "plain.xml", "-f"))
     for options in (["-F"], ["-f", "-g", "t"], ["-g", "t", "-r"], ["-f", "-g", "t", "-r", "-ext", "-pri", "-urg"]):

@@ -59,6 +59,7 @@ class World:
         self.frozen_seconds = Counter()
         self.faults, self.dies_in = False, 0
         self.folder, self.watcher, self.engine, self.remembered = StateFolder(folder), self, self, set()
+        self.unchecked = set()
         self.cell = SimpleNamespace(is_acting_here=lambda: True, common=folder / "common")
 
     # What the pass calls.

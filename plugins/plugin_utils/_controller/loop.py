@@ -87,10 +87,10 @@ class _Loop:
     def _pass(self) -> None:
         work, started = self._work, time.monotonic()
         self._due = math.inf
-        acting = work.is_acting()
+        acting, urgent = work.is_acting(), bool(self._expected)
         if acting:
             self._start_listening()
-            overtaken = None if self._expected else self._owner_is_starting
+            overtaken = None if urgent else self._owner_is_starting
             work.preempt(self._woken_at or work.site.clock(), self._expected_hosts(), overtaken)
             self._strike_off_dispatches()
             if not self._expected:
@@ -100,7 +100,7 @@ class _Loop:
         seconds = time.monotonic() - started
         self._failures = self._failures + 1 if acting and work.outcome is None else 0
         self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
-        more_to_read = self._due < math.inf or work.site.watcher.is_behind
+        more_to_read = self._due < math.inf or (urgent and work.site.watcher.is_behind)
         self._due = min(time.monotonic() + self._pause(seconds), self._rested if more_to_read else math.inf)
         if acting and not self._expected:
             with suppress(OvertakenError):

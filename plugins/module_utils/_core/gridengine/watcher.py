@@ -49,6 +49,7 @@ class Watcher:
         self._outdated: set[str] = set()  # to be read next, whether or not they are still remembered
         self.is_behind = False  # the last read saw changes, and left them for the next
         self.remembered: set[str] = set()  # the hosts that the last read did not ask about
+        self.unchecked: set[str] = set()  # those of them whose suspensions may have changed
 
     @property
     def hosts(self) -> Collection[str]:
@@ -84,6 +85,7 @@ class Watcher:
         if stale := focus - self.remembered:
             self._refresh(census, stale, question.whole_placement, head_start if stale <= wanted else None)
         self._outdated = changed & self.remembered
+        self.unchecked = set(self._outdated if suspended else self.remembered)
         self.is_behind = bool(self._outdated)
         return self._assemble(census)
 

@@ -105,7 +105,8 @@ class Acting:
         self._attempt(lambda: self._file.save(self._ledger), self._errors)
 
     def _repeat_suspensions(self) -> None:
-        self._ledger = repeat_suspensions(self._site.engine, self._planned.snapshot, self._ledger)
+        site = self._site
+        self._ledger = repeat_suspensions(site.engine, self._planned.snapshot, self._ledger, site.watcher.unchecked)
         self._file.save(self._ledger)
 
     def _update_notes(self, wanted: bool) -> None:

@@ -96,10 +96,11 @@ def _read_and_plan(
         if policy and policy.requeue_for_pending_owners:
             snapshot = _with_openings(site, snapshot, policy, errors)
         outcome = _planned(snapshot, policy, ledger, warnings, errors)
-        # Another actor may have suspended a task since its host was read, so dropping an entry needs a fresh read too.
+        # Another actor may have acted on a host since it was read, so dropping an entry needs a fresh read too.
         dropped = ledger.suspensions.keys() - outcome.plan.ledger.suspensions.keys()
         touched = {host for action in outcome.plan.actions for host in action.hosts}
         touched |= {host for run in dropped for host in ledger.suspensions[run].hosts}
+        touched |= {name.partition("@")[2] for name in ledger.shields - outcome.plan.ledger.shields}
         if not touched & unread:
             return outcome
         site.watcher.forget(touched & unread)
