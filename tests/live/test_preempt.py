@@ -1,15 +1,18 @@
 """sge_preempt against a real qmaster, judged by the jobs' own processes too."""
 
 import json
+import os
+import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import pytest
 
 from plugins.module_utils._core.gridengine.prologs import with_prolog
 from plugins.module_utils._core.gridengine.reader import read_cluster
 from tests.lab.product import done, site_of
-from tests.lab.sealed import wait_for
+from tests.lab.sealed import child_of, wait_for
 
 
 def files_under(folder):
@@ -256,21 +259,33 @@ def qrsh(cluster, jobs):
 
     def start(*arguments):
         argv = cluster.command("qrsh", "-now", "n", "-q", "guest.q@node1", "-N", "mine", *arguments, user="guest1")
-        for _attempt in range(3):  # on a loaded machine, the client sometimes gives up while its job starts
+        for _attempt in range(4):  # on a loaded machine, Grid Engine now and then fails to open a session
             client = subprocess.Popen(argv, env=cluster.environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
             clients.append(client)
-            wait_for(lambda: clients[-1].poll() is not None or "r" in jobs.states().values(), 60)
+            with suppress(TimeoutError):
+                wait_for(lambda: clients[-1].poll() is not None or "r" in jobs.states().values())
             time.sleep(1)
-            if client.poll() is None:
-                [session] = jobs.states()
-                return session
+            states = jobs.states()
+            if client.poll() is None and list(states.values()) == ["r"]:
+                return next(iter(states))
+            print(states, cluster.run("tail", cluster.folder / "spool/qmaster/messages"))
+            close()
             cluster.reset()
         raise AssertionError("qrsh did not start")
 
+    def close():
+        """A client whose job never started does not notice its deletion."""
+        cluster.run("qdel", "-u", "*", check=False)
+        while clients:
+            client = clients.pop()
+            try:
+                client.communicate(timeout=10)
+            except subprocess.TimeoutExpired:
+                os.kill(child_of(client.pid), signal.SIGKILL)
+                client.communicate()
+
     yield start
-    cluster.run("qdel", "-u", "*", check=False)
-    for client in clients:
-        client.communicate(timeout=60)
+    close()
 
 
 def test_the_type_of_a_job_decides_and_not_its_name(jobs, product, qrsh):
