@@ -9,7 +9,24 @@ from pathlib import Path
 
 PLUGINS = Path(__file__).resolve().parent.parent
 _ANSIBLE_ONLY = {"_archive.py", "_docs.py", "_glue.py"}
-_MAIN = b"import sys\n\nfrom gridwarden.plugin_utils._cli.main import main\n\nsys.exit(main())\n"
+_MAIN = b"""\
+import sys
+import zipimport
+
+
+class Importer(zipimport.zipimporter):
+    def get_filename(self, fullname):
+        # zipimport's own compiles the module to learn its file's name, and so compiles everything twice.
+        ending = "/__init__.py" if self.is_package(fullname) else ".py"
+        return f"{self.archive}/{self.prefix}{fullname.rpartition('.')[2]}{ending}"
+
+
+sys.path_hooks.insert(0, Importer)
+
+from gridwarden.plugin_utils._cli.main import main
+
+sys.exit(main())
+"""
 
 
 def build() -> bytes:
