@@ -94,15 +94,15 @@ def speed() -> Iterator[Figure]:
 
         floor = ("splitting the file's lines in Python", best_of(2, lambda: split_lines(large)))
         memory, seconds, busy = measured(lambda: peak_megabytes(*replay(large, policies)))
-        what = "replay of 1,000,000 records under two policies and both baselines"
+        what = "Replay of 1,000,000 records under two policies and both baselines"
         yield Figure(what, seconds, "s", *floor, "under 60 s", seconds < 60)
-        yield Figure("processor time of that replay, in all its processes", busy)
+        yield Figure("Processor time of that replay, in all its processes", busy)
         alone = replay(large, policies[:1], "--processes=1", "--json")
         output, seconds, _busy = measured(lambda: subprocess.check_output(alone, cwd=PROJECT))
-        yield Figure("the same under one policy, in one process", seconds, "s", *floor, "under 60 s", seconds < 60)
-        yield Figure("suspensions in it", json.loads(output)["results"][2]["suspensions"], "suspensions")
+        yield Figure("The same under one policy, in one process", seconds, "s", *floor, "under 60 s", seconds < 60)
+        yield Figure("Suspensions in it", json.loads(output)["results"][2]["suspensions"], "suspensions")
         quarter = peak_megabytes(*replay(small, policies))
-        what = "memory of the largest process, for 1,000,000 records"
+        what = "Memory of the largest process, for 1,000,000 records"
         yield Figure(what, memory, "MB", "250,000 records", quarter, "under 1.25 times", memory < 1.25 * quarter)
 
 
@@ -132,7 +132,7 @@ def closeness(seconds: int = 150, seed: int = 1) -> Iterator[Figure]:
         replayed = product.json("replay", "--config", config)["results"][2]
     suspensions = sum(line["action"] == "suspend" for line in lines)
     frozen = sum(line.get("frozen_seconds", 0) * line["slots"] for line in lines)
-    what = f"replay of {len(numbers)} jobs that ran on a real cluster"
+    what = f"Replay of {len(numbers)} jobs that ran on a real cluster"
     yield Figure(f"{what}: suspensions", replayed["suspensions"], "suspensions", "the journal", suspensions)
     yield Figure(f"{what}: time frozen", replayed["frozen_slot_seconds"], "slot-seconds", "the journal", frozen)
 
