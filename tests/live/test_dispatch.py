@@ -13,8 +13,10 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
+from plugins.module_utils._core.errors import OvertakenError
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes import dispatch as dispatch_pass
+from plugins.module_utils._core.passes import dispatch_acting
 from plugins.module_utils._core.passes.site import Actor
 from tests.lab.product import PROJECT, TOOLS, site_of
 from tests.lab.sealed import wait_for
@@ -579,6 +581,30 @@ def test_job_that_has_started_loses_its_tickets_and_its_reason(cluster, jobs, di
 
     assert (tickets(cluster, waiting), detail(cluster, waiting, "context")) == (0, "")
     assert not detail(cluster, noted, "context")
+
+
+def test_notes_and_their_removal_give_way_to_an_owner(cluster, jobs, dispatch, monkeypatch):
+    (blocker,) = jobs.guests(4)
+    waiting = [jobs.submit("guest.q@node1", "-hold_jid", blocker) for _ in range(5)]
+    site = site_of(cluster)
+    monkeypatch.setattr(type(site.cell), "is_acting_here", lambda _cell: True)
+    monkeypatch.setattr(dispatch_acting, "_NOTES_AT_A_TIME", 2)
+    policy = build(DispatchPolicy, {**NOW_IS_PRIME, "configure_scheduler": True, "prime": {"job_order": "no_sort"}})
+
+    def notes_written_and_shown(owner_is_starting):
+        outcome = dispatch_pass.run(site, policy, Actor.RESIDENT, lambda: owner_is_starting, overdue=True)
+        return outcome.notes_changed, sum(bool(detail(cluster, job, "context")) for job in waiting)
+
+    assert notes_written_and_shown(True) == (2, 2)
+    assert notes_written_and_shown(False) == (3, 5)
+    assert notes_written_and_shown(False) == (0, 5)
+    with pytest.raises(OvertakenError):
+        dispatch_pass.run(site, None, Actor.RESIDENT, lambda: True)
+    policy = None
+    assert notes_written_and_shown(True) == (2, 3)
+    with pytest.raises(OvertakenError):  # only notes are left, and those are never overdue
+        notes_written_and_shown(True)
+    assert notes_written_and_shown(False) == (3, 0)
 
 
 @pytest.fixture

@@ -114,7 +114,7 @@ class _Loop:
         started = time.monotonic()
         if started >= self._dispatch_due:
             overdue = started > self._dispatch_due + _DISPATCH_GIVES_WAY_FOR
-            self._work.dispatch(None if overdue else self._owner_is_starting)
+            self._work.dispatch(self._owner_is_starting, overdue)
             seconds = time.monotonic() - started
             self._dispatch_due = started + max(self._work.config.dispatch_interval, seconds / _DISPATCH_SHARE)
         if self._work.config.dispatch and not self._failures:

@@ -72,10 +72,10 @@ class Work:
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
 
-    def dispatch(self, overtaken: Callable[[], bool] | None = None) -> None:
+    def dispatch(self, overtaken: Callable[[], bool] | None = None, overdue: bool = False) -> None:
         with self._part("dispatch"):
             policy, shadow = self.config.dispatch, self.config.shadow
-            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor, overtaken)
+            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor, overtaken, overdue)
             if shadow and policy:
                 seen = dispatch.run(self.site, policy, Actor.PREVIEW)
                 self._journal_shadow("dispatch", seen.as_dict()["actions"])

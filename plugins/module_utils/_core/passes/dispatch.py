@@ -33,9 +33,16 @@ _FILE_CAVEAT = (
 
 
 def run(
-    site: Site, policy: DispatchPolicy | None, actor: Actor, overtaken: Callable[[], bool] | None = None
+    site: Site,
+    policy: DispatchPolicy | None,
+    actor: Actor,
+    overtaken: Callable[[], bool] | None = None,
+    overdue: bool = False,
 ) -> Outcome:
-    """Enforce `policy`, or undo everything if it is None."""
+    """Enforce `policy`, or undo everything if it is None.
+
+    Once `overtaken`, a pass abandons its reading, unless it is `overdue`, and leaves further notes to the next.
+    """
     if not site.cell.is_acting_here():
         return Outcome(warnings=[standby_notice(site.cell.acting_qmaster())], standby=True)
     file = DispatchLedgerFile(site.folder, site.cell.common.parent)
@@ -45,18 +52,19 @@ def run(
     budget = UNATTENDED_BUDGET if actor.unattended else planner.UNLIMITED
     with site.turn(actor, SECTION, policy, manager=policy is not None or bool(file.load().objects)) as released:
         ledger = file.load()
-        if policy is None or released:
-            view = reading.read_for_release(site.engine, ledger, site.now())
-            outcome = replace(_foreseen(planner.plan_release(view, ledger, budget)), released=True)
-        else:
-            with site.engine.giving_way(overtaken):
+        only_notes_left = (policy is None or released) and not (ledger.objects or ledger.altered)
+        with site.engine.giving_way(None if overdue and not only_notes_left else overtaken):
+            if policy is None or released:
+                view = reading.read_for_release(site.engine, ledger, site.now())
+                outcome = replace(_foreseen(planner.plan_release(view, ledger, budget)), released=True)
+            else:
                 outcome = _foreseen(_read_and_plan(site, policy, ledger, budget))
         if outcome.errors and actor is Actor.PERSON:
             raise PolicyError(" ".join([*outcome.errors, "Nothing was changed."]))
         if outcome.errors and actor is Actor.PREVIEW:
             return replace(outcome, actions=(), notes_changed=0)
         if actor is not Actor.PREVIEW:
-            outcome = carry_out(site, file, outcome)
+            outcome = carry_out(site, file, outcome, overtaken)
     return replace(outcome, switched=switched)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -23,6 +23,7 @@ from .dispatch_reading import jobs_in, read_configuration, read_holds
 from .site import Site
 
 _JOBS_PER_CALL = 1000
+_NOTES_AT_A_TIME = 100
 _COMMANDS = {
     HOLD: ("qhold", "-h", "o"),
     RELEASE: ("qrls", "-h", "o"),
@@ -40,15 +41,15 @@ _SINGLE_VALUES = {
 _UNDOING = (RELEASE, UNORDER, UNRESERVE)
 
 
-def carry_out(site: Site, file: DispatchLedgerFile, outcome: Outcome) -> Outcome:
+def carry_out(site: Site, file: DispatchLedgerFile, outcome: Outcome, overtaken: Callable[[], bool] | None) -> Outcome:
     plan, engine = outcome.plan, site.engine
     if not outcome.released:  # a release adds nothing to the ledger, and so works on a full disk
         file.save(intended(plan.ledger, plan.actions, plan.notes))
     said = dict(_send(engine, plan.actions))
-    note_trouble = control.write_notes(engine, NOTE_VARIABLE, plan.notes)
+    sent, note_trouble = _send_notes(engine, plan.notes, overtaken)
     done, failed = _confirm(engine, plan.actions)
     # A note that failed is tried again. One that cannot be removed does no harm, and must not keep a release open.
-    notes = {job: UNSURE if note_trouble and text else text for job, text in plan.notes.items()}
+    notes = {job: UNSURE if note_trouble and text else text for job, text in sent.items()}
     errors = [_complaint(actions, said) for actions in grouped(failed, _batch).values()]
     try:
         # An object that reads back otherwise than we wrote it may exist all the same, and must not be forgotten.
@@ -87,6 +88,20 @@ def _send(engine: GridEngine, actions: Sequence[Action]) -> Iterator[tuple[objec
         replies = [call.reply() for call in engine.each(commands)]
         lines = (line for reply in replies if reply.status for line in reply.text.splitlines())
         yield batch, next((line for line in lines if "does not exist" not in line and "modified" not in line), "")
+
+
+def _send_notes(
+    engine: GridEngine, notes: Mapping[int, str], overtaken: Callable[[], bool] | None
+) -> tuple[dict[int, str], str]:
+    """The notes that were sent, and what went wrong. They only inform, so an owner does not wait for them all."""
+    sent: dict[int, str] = {}
+    trouble = ""
+    for some in batches(list(notes.items()), _NOTES_AT_A_TIME):
+        trouble = control.write_notes(engine, NOTE_VARIABLE, dict(some)) or trouble
+        sent.update(some)
+        if overtaken and overtaken():
+            break
+    return sent, trouble
 
 
 def _write(engine: GridEngine, change: Change) -> str:
