@@ -10,7 +10,8 @@ from ..cluster.names import printable
 from ..cluster.snapshot import grouped
 from .client import GridEngine, batches
 
-_IDS_PER_CALL = 1000
+# The qmaster serves no one else while it spools each task: 1,000 took 7 s on a slow disk.
+_IDS_PER_CALL = 250
 _ALREADY = re.compile(r'(?:job|task|instance) "?([^\s"]+)"? is already (?:suspended|in the specified state: disabled)')
 _TARGET = re.compile(r"[\w.+-]+@[\w.-]+|(?<![\w.-])\d+(?:\.\d+)?(?![\w-])")
 
