@@ -43,7 +43,7 @@ def test_fast_reads_give_what_the_plain_one_does(cluster, busy, tmp_path, monkey
     by_host = site.watcher.read(everything, 0)
     monkeypatch.setattr(reader, "HOSTS_FOR_ONE_CORE", 1)
     assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
-    monkeypatch.setattr(watcher, "_FEW_HOSTS", 0)
+    monkeypatch.setattr(watcher, "_FEW_INSTANCES", 0)
     assert by_host.tasks == plain.tasks
     assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
 

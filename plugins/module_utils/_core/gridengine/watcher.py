@@ -19,7 +19,7 @@ from .listing import Listing
 MAX_AGE = 60
 _RENEWED_AT_ONCE = 10
 _COMPARED_EVERY = 10  # seconds for which dispatches may put off the comparison of suspensions
-_FEW_HOSTS = 80  # for more, reading the whole cluster is cheaper than `qstat -f -q`
+_FEW_INSTANCES = 160  # `qstat -f -q` walks every task for each; for more, reading the whole cluster is cheaper
 
 
 class Question(NamedTuple):
@@ -68,7 +68,7 @@ class Watcher:
         urgent = {host for host in dispatched_to if self._census.instances_on(host)}
         wanted = urgent | self._outdated
         self.forget(wanted)
-        head_start = reader.start_hosts(self._engine, wanted) if urgent and len(wanted) <= _FEW_HOSTS else None
+        head_start = reader.start_hosts(self._engine, wanted) if urgent and self._are_few(wanted) else None
         compare = not urgent or not 0 <= now - self._compared_at < _COMPARED_EVERY
         suspended = reader.start_qstat(self._engine, "s") if self._seen and compare else None
         census = self._read_census(question, now)
@@ -97,7 +97,7 @@ class Watcher:
     def confirm(self, hosts: Collection[str]) -> Snapshot:
         """The tasks and instances of hosts that were just acted on."""
         self.forget(hosts)
-        if len(hosts) > _FEW_HOSTS:
+        if not self._are_few(hosts):
             self._census = reader.collect_census(reader.start_census(self._engine), self._census.time)
         listing = self._list(self._census, hosts)
         return replace(listing.snapshot(self._census.time), hosts=self._census.hosts, examined=frozenset(hosts))
@@ -141,8 +141,11 @@ class Watcher:
         old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
         return set(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])
 
+    def _are_few(self, hosts: Collection[str]) -> bool:
+        return sum(len(self._census.instances_on(host)) for host in hosts) <= _FEW_INSTANCES
+
     def _list(self, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
-        if len(hosts) > _FEW_HOSTS:
+        if not self._are_few(hosts):
             return reader.read_running(self._engine, census)
         return reader.read_hosts(self._engine, census, hosts, begun)
 
