@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,6 +64,9 @@ def run(
             outcome = _read_and_plan(site, policy, ledger, actor, ())
         if actor is not Actor.PREVIEW:
             outcome = Acting(site, file, ledger, outcome).carry_out(notes=bool(policy and policy.job_notes))
+        if actor is Actor.RESIDENT and outcome.actions:
+            with suppress(GridwardenError):
+                file.load()  # decoded now, so that the next owner does not wait for it
     return replace(outcome, switched=switched).naming_leftovers()
 
 

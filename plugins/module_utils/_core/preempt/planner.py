@@ -90,7 +90,10 @@ def _overload(board: Board, host: str) -> Overload:
 
 
 def _annotated(board: Board, delayed: dict[Run, int], overloads: dict[str, Overload]) -> Ledger:
-    entries = {run: entry._replace(room_since=delayed.get(run)) for run, entry in board.ledger.suspensions.items()}
+    entries = {
+        run: entry if entry.room_since == delayed.get(run) else entry._replace(room_since=delayed.get(run))
+        for run, entry in board.ledger.suspensions.items()
+    }
     return replace(board.ledger, suspensions=entries, claims=tuple(board.claims), overloads=overloads)
 
 
