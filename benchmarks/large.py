@@ -97,10 +97,13 @@ def in_process():
     one_pass(None)
     theirs = timed(lambda: [bare("qmod", "-sj", victim)() for victim in victims])
     bare("qmod", "-usj", *victims)()
+    floor = timed(bare("qmod", "-sj", *victims))
+    bare("qmod", "-usj", *victims)()
     bare("qdel", "extra")()
     wait_for(lambda: len(read_cluster(site.engine, 0).tasks) == 32_000, 120)
     what = f"{len(victims):,} suspensions in one pass, confirmed and noted"
     yield Figure(what, ours, "s", "one qmod each", theirs, "3 times faster", 3 * ours <= theirs)
+    yield Figure("The same against the qmaster's own work", ours, "s", "one qmod for all", floor)
 
     assert len({host for action in one_pass().actions for host in action.hosts}) == 50
     assert not one_pass().actions
@@ -108,6 +111,8 @@ def in_process():
     yield Figure("A resident pass with nothing to do", ours, "s", "`qstat -u '*'`", theirs, "no slower", ours <= theirs)
     [afresh] = medians(5, lambda: (site.watcher.forget(), one_pass()))
     yield Figure("The same pass with nothing remembered, as after a restart", afresh, "s", "the same", theirs)
+    [one_host] = medians(9, bare("qstat", "-f", "-xml", "-u", "*", "-s", "rs", "-q", "*@node100.lab"))
+    yield Figure("A bare `qstat -f -q` of one host, which every reaction needs", one_host)
 
 
 def interfaces(cluster, product):
