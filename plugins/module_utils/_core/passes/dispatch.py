@@ -52,7 +52,7 @@ def run(
     budget = UNATTENDED_BUDGET if actor.unattended else planner.UNLIMITED
     with site.turn(actor, SECTION, policy, manager=policy is not None or bool(file.load().objects)) as released:
         ledger = file.load()
-        only_notes_left = (policy is None or released) and not (ledger.objects or ledger.altered)
+        only_notes_left = released and not (ledger.objects or ledger.altered)
         with site.engine.giving_way(None if overdue and not only_notes_left else overtaken):
             if policy is None or released:
                 view = reading.read_for_release(site.engine, ledger, site.now())

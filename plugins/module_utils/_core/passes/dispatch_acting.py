@@ -96,7 +96,8 @@ def _send_notes(
     """The notes that were sent, and what went wrong. They only inform, so an owner does not wait for them all."""
     sent: dict[int, str] = {}
     trouble = ""
-    for some in batches(list(notes.items()), _NOTES_AT_A_TIME):
+    alike_together = sorted(notes.items(), key=lambda note: note[1])  # one qalter serves each text in a batch
+    for some in batches(alike_together, _NOTES_AT_A_TIME):
         trouble = control.write_notes(engine, NOTE_VARIABLE, dict(some)) or trouble
         sent.update(some)
         if overtaken and overtaken():
