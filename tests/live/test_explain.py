@@ -1,6 +1,7 @@
 """gridwarden explain and history against a real qmaster."""
 
 import time
+from functools import partial
 
 import pytest
 
@@ -19,13 +20,15 @@ def explain(product, config):
 
 
 def test_guest_is_explained_from_its_start_to_after_its_end(jobs, product, config, explain):
+    preempt = {"priority_queues": ["owner.q"], "slots_per_host": 4, "h_rt_frozen_share": 0.25}
+    explain = partial(explain, preempt=preempt)
     [guest] = jobs.guests(4, options=("-l", "h_rt=4000"))
     assert explain(guest)["status"] == "guest"
     owner = jobs.owner(2)
     assert explain(guest)["next_action"] == "suspend"
     assert not jobs.stopped()
 
-    product.preempt()
+    product.preempt(**preempt)
     frozen = explain(guest)
 
     assert (frozen["status"], frozen["displaced_by"], frozen["resumes_after_any_of"]) == ("frozen", [owner], [owner])
@@ -34,7 +37,7 @@ def test_guest_is_explained_from_its_start_to_after_its_end(jobs, product, confi
     assert (explain(owner)["status"], explain(owner)["displaced"]) == ("owner", [guest])
 
     jobs.delete(owner)
-    product.preempt()
+    product.preempt(**preempt)
     jobs.delete(guest)
 
     assert (explain(guest)["status"], explain(guest)["suspensions"]) == ("finished", 1)

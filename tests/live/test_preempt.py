@@ -159,25 +159,25 @@ def test_task_with_h_rt_runs_again_in_time_and_another_takes_its_place(cluster, 
     jobs.owner()
     limited = jobs.submit("short.q@node1", *(("-l", "h_rt=48") if set_by == "job" else ()))
     jobs.wait_running(limited)
-    assert done(product.preempt()) == [("suspend", limited)]
+    assert done(product.preempt(h_rt_frozen_share=0.25)) == [("suspend", limited)]
 
-    swap = wait_for(lambda: done(product.preempt()), 20, every=0.5)
+    swap = wait_for(lambda: done(product.preempt(h_rt_frozen_share=0.25)), 20, every=0.5)
 
     assert swap == [("resume", limited), ("suspend", other)]
     jobs.wait_stopped(other)
     assert jobs.processes()[limited] == "S"
-    assert not product.preempt()["changed"]
+    assert not product.preempt(h_rt_frozen_share=0.25)["changed"]
 
 
 def test_h_rt_that_a_later_qalter_hides_still_counts(cluster, jobs, product):
     [guest] = jobs.guests(4, options=("-l", "h_rt=40"))
     jobs.owner()
-    assert done(product.preempt()) == [("suspend", guest)]
+    assert done(product.preempt(h_rt_frozen_share=0.25)) == [("suspend", guest)]
     cluster.run("qalter", "-l", "arch=*", guest, user="guest1")
     assert "h_rt" not in cluster.run("qstat", "-j", guest)
 
-    assert wait_for(lambda: done(product.preempt()), 20, every=0.5) == [("resume", guest)]
-    assert not product.preempt()["changed"]
+    assert wait_for(lambda: done(product.preempt(h_rt_frozen_share=0.25)), 20, every=0.5) == [("resume", guest)]
+    assert not product.preempt(h_rt_frozen_share=0.25)["changed"]
 
 
 def test_job_in_an_advance_reservation_is_spared(cluster, jobs, product):

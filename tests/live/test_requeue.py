@@ -133,7 +133,11 @@ def test_guest_that_spans_hosts_is_requeued_and_kept_off_the_owners_host(cluster
 
 
 @pytest.mark.parametrize(
-    ("options", "policy"), [((), {"requeue_frozen_after": 3}), (("-l", "h_rt=40"), {"requeue_at_h_rt_share": True})]
+    ("options", "policy"),
+    [
+        ((), {"requeue_frozen_after": 3}),
+        (("-l", "h_rt=40"), {"requeue_at_h_rt_share": True, "h_rt_frozen_share": 0.25}),
+    ],
 )
 def test_guest_frozen_too_long_is_requeued_and_runs_elsewhere(cluster, jobs, product, options, policy):
     cluster.run("qmod", "-d", "guest.q@node2", "guest.q@node3")

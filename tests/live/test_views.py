@@ -47,7 +47,13 @@ def test_top_shows_slots_overload_and_then_the_frozen_guest(jobs, product, confi
 
 
 def test_report_has_the_plan_the_reservations_and_the_journal_and_changes_nothing(cluster, jobs, product, tmp_path):
-    [frozen] = jobs.guests(4, options=("-N", "<script>{{7}}", "-l", "h_rt=3600"))
+    [frozen] = jobs.guests(
+        4,
+        options=(
+            "-N",
+            "<script>{{7}}",
+        ),
+    )
     owner = jobs.owner(2)
     product.preempt()
     [next_victim] = jobs.guests(4, node="node2", user="guest2")

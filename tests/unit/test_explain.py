@@ -61,7 +61,7 @@ def test_room_that_an_older_guest_would_take_is_not_promised():
     ),
 )
 def test_planner_acts_at_the_second_foretold_and_not_before(limit, options):
-    rules = policy(**options)
+    rules = policy(h_rt_frozen_share=0.25, **options)
     jobs = {2: {"requests": {"h_rt": str(limit)}}} if limit else {}
     snapshot, ledger = after_a_pass(snapshot_of([task(1, 2), task(2, 2), owner(3, 2)], jobs), rules)
 
@@ -116,7 +116,7 @@ HOLDS_BACK = {
     "suspend_migrating_jobs": ({"migrates": True}, {}, True),
     "exempt_users": ({}, {"exempt_users": ["guest*"]}, []),
     "exempt_projects": ({"project": "bio"}, {"exempt_projects": ["bio"]}, []),
-    "h_rt_final_share": ({"requests": {"h_rt": "1050"}}, {}, 0),
+    "h_rt_final_share": ({"requests": {"h_rt": "1050"}}, {"h_rt_frozen_share": 0.25}, 0),
     "suspend_multi_host_jobs": ({}, {}, True),
 }
 

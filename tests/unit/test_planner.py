@@ -20,6 +20,9 @@ def scene(tasks, expected, frozen=(), seconds=10, jobs=None, states=None, **opti
     return snapshot_of(tasks, jobs, states=states), policy(**options), ledger, expected
 
 
+QUARTER = {"h_rt_frozen_share": 0.25}
+
+
 def h_rt(seconds):
     return {"requests": {"h_rt": str(seconds)}}
 
@@ -69,10 +72,11 @@ SCENES = {
     ),
     "a job with no details is spared": scene([task(1, 4), owner(2)], "", jobs={1: {"kind": "unknown"}}),
     "a login in the owners' queue is no owner": scene([task(1, 5), owner(2)], "", jobs={2: {"kind": "login"}}),
-    "not in the last tenth": scene([task(1, 4, age=900), owner(2)], "", jobs={1: h_rt(1000)}),
-    "but just before it": scene([task(1, 4, age=890), owner(2)], "suspend 1", jobs={1: h_rt("0:16:40")}),
+    "by default none of an h_rt is taken": scene([task(1, 4, age=5), owner(2)], "", jobs={1: h_rt(1000)}),
+    "not in the last tenth": scene([task(1, 4, age=900), owner(2)], "", jobs={1: h_rt(1000)}, **QUARTER),
+    "but just before it": scene([task(1, 4, age=890), owner(2)], "suspend 1", jobs={1: h_rt("0:16:40")}, **QUARTER),
     "a quarter of h_rt, then another's turn": scene(
-        [task(1, 3), task(2, state="s", age=300), owner(3)], "resume 2 suspend 1", (2,), 250, {2: h_rt(1000)}
+        [task(1, 3), task(2, state="s", age=300), owner(3)], "resume 2 suspend 1", (2,), 250, {2: h_rt(1000)}, **QUARTER
     ),
     "a share that is set": scene(
         [task(2, state="s", age=300), owner(3, 4)], "", (2,), 250, {2: h_rt(1000)}, h_rt_frozen_share=0.5
@@ -146,7 +150,7 @@ def test_past_suspensions_count_toward_h_rt_and_the_cap():
     snapshot = snapshot_of([task(1, 3), guest, owner(3)], {2: h_rt(1000)})
 
     def victim(tally, **options):
-        return moves(plan(snapshot, policy(**options), Ledger(tallies={guest.run: tally}), NOW))[0][1]
+        return moves(plan(snapshot, policy(**QUARTER, **options), Ledger(tallies={guest.run: tally}), NOW))[0][1]
 
     assert victim(Tally(("a",), 2, 200)) == "2"
     assert victim(Tally(("a",), 2, 250)) == "1"

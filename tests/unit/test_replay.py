@@ -89,8 +89,16 @@ def test_guests_alone_are_no_overload_and_an_owner_that_follows_one_freezes_noth
 @pytest.mark.parametrize(
     ("runs", "options", "expected"),
     [
-        ([guest(0, 900, 4, category="-l h_rt=1000"), owner(10, 800)], {}, {"longest_freeze_seconds": 249}),
-        ([guest(0, 990, 4, category="-l h_rt=1000"), owner(800, 990)], {}, {"longest_freeze_seconds": 99}),
+        (
+            [guest(0, 900, 4, category="-l h_rt=1000"), owner(10, 800)],
+            {"h_rt_frozen_share": 0.25},
+            {"longest_freeze_seconds": 249},
+        ),
+        (
+            [guest(0, 990, 4, category="-l h_rt=1000"), owner(800, 990)],
+            {"h_rt_frozen_share": 0.25},
+            {"longest_freeze_seconds": 99},
+        ),
         ([guest(0, 900, 4), owner(10, 800)], {"min_run_time": 30}, {"overload_host_seconds": 20}),
         ([guest(0, 900, 4), owner(10, 800)], {"min_run_time": 500}, {"overload_host_seconds": 60}),
         ([guest(0, 900, 4), owner(10, 20), owner(99, 800)], {"min_run_time": 500}, {"overload_host_seconds": 70}),
@@ -148,7 +156,8 @@ def test_cell_gives_capacities_groups_and_queue_settings(replay):
     runs = [guest(0, 900, 4), owner(10, 800)]
     groups = {"@big": frozenset({"a.lab"})}
 
-    assert replay(runs, cell_of(["a.lab"], time_limit=1000), slots_per_host=None)[2]["longest_freeze_seconds"] == 249
+    limited = replay(runs, cell_of(["a.lab"], time_limit=1000), slots_per_host=None, h_rt_frozen_share=0.25)
+    assert limited[2]["longest_freeze_seconds"] == 249
     assert replay(runs, cell_of(["a.lab"], 5), slots_per_host=None)[2] == {}
     assert replay(runs, cell_of(["a.lab"], hostgroups=groups), slots_per_host_overrides={"@big": 8})[2] == {}
     assert "suspensions" not in replay(runs, cell_of(["a.lab"], suspend_method=True))[2]

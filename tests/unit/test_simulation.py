@@ -36,6 +36,7 @@ OPTIONS = {
     "requeue_multi_host_jobs": [False, True],
     "requeue_frozen_after": [None, None, 60],
     "requeue_at_h_rt_share": [False, True],
+    "h_rt_frozen_share": [0, 0.25, 0.25],
     "shield": [False, True],
     "brake_share": [None, None, None, 0.3],
 }
@@ -171,7 +172,7 @@ class World:
             fits = (self.top(h) <= self.rank(each) or self.load(h) + each.slots_on(h) <= capacity for h in each.hosts)
             assert rules.resume_delay or not all(fits)
             limit = int(self.jobs[each.job]["requests"].get("h_rt", 10**9))
-            assert self.frozen_seconds[each.job] <= limit / 4
+            assert self.frozen_seconds[each.job] <= limit * (rules.h_rt_frozen_share if limit < 10**9 else 1)
             assert self.time - each.start < limit * 0.9
 
     def is_fair_game(self, each, host):

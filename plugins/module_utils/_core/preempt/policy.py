@@ -54,7 +54,7 @@ class PreemptPolicy:
         "bool", "Also suspend jobs that span hosts. Tasks that they started through qrsh -inherit run on.", False
     )
     h_rt_frozen_share: float = option(
-        "float", "The share of its h_rt for which a task may be frozen in all.", 0.25, minimum=0, maximum=1
+        "float", "The share of its h_rt for which a task may be frozen in all.", 0.0, minimum=0, maximum=1
     )
     h_rt_final_share: float = option(
         "float", "The last share of its h_rt, in which a task is never frozen.", 0.1, minimum=0, maximum=1
