@@ -5,10 +5,13 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 LINK := .cache/collections/ansible_collections/gridwarden/sge
 ON_LOCALHOST := -i localhost, -c local -e ansible_python_interpreter='$(CURDIR)/.venv/bin/python'
 
-.PHONY: demo test lint dist bench soak sandbox sandbox-shell sandbox-down packages
+.PHONY: demo unit test lint dist bench soak sandbox sandbox-shell sandbox-down packages
 
 demo: .venv/runtime $(LINK)
 	ansible-playbook $(ON_LOCALHOST) gridwarden.sge.preview -e @demo/policy.yml -e gridwarden_src='$(CURDIR)/demo/cluster.json'
+
+unit: .venv/dev
+	pytest -n 2 tests/unit
 
 test: lint packages
 	tools/other-pythons
