@@ -41,7 +41,7 @@ def test_every_key_of_the_config_can_be_set_and_has_the_declared_type():
     for name, option in declared(Config).items():
         if name not in ("pidfile", "schedlog"):  # the role chooses the one, and has a switch for the other
             entry = options[f"gridwarden_{name}"]
-            assert entry["type"] == {"path": "str"}.get(
+            assert entry["type"] == {"path": "str", "duration": "raw"}.get(
                 option.kind, option.kind if isinstance(option.kind, str) else "dict"
             )
             assert "options" not in entry, "the controller's own declaration checks a section"

@@ -10,7 +10,9 @@ import difflib
 import hashlib
 import json
 import math
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from .errors import PolicyError
@@ -18,10 +20,15 @@ from .errors import PolicyError
 Declared = TypeVar("Declared")
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_AMOUNT = r"(\d{1,12}(?:\.\d+)?) ?(s|m|h|d|w|(?:sec|second|min|minute|hr|hour|day|week)s?) ?"
 
 
 class Option(NamedTuple):
-    """`kind` and `elements` are Ansible's type names, or a declared class for a nested mapping."""
+    """`kind` and `elements` are Ansible's type names, or a declared class for a nested mapping.
+
+    A further kind, "duration", gives whole seconds, or any number of them if the default is a float.
+    """
 
     kind: Any
     description: str
@@ -72,6 +79,16 @@ def fingerprint(policy: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
+def seconds(text: str, where: str) -> float:
+    """Seconds, Grid Engine's h:m:s, or amounts with units. 1:30 is refused, as it may mean hours or minutes."""
+    clock = re.fullmatch(r"(\d{0,9}):(\d{0,9}):(\d{0,9})", text)
+    if clock and any(clock.groups()):
+        return sum(int(field or 0) * unit for field, unit in zip(clock.groups(), (3600, 60, 1)))
+    if re.fullmatch(f"(?:{_AMOUNT})+", text.lower()):
+        return sum(float(count) * _UNITS[unit[0]] for count, unit in re.findall(_AMOUNT, text.lower()))
+    return _number(text, where, "seconds, h:m:s, or a form such as 90s, 10m, 1h30m or 2d")
+
+
 def argument_spec(cls: Any) -> dict[str, Any]:
     return {name: _describe(spec, documented=False) for name, spec in declared(cls).items()}
 
@@ -81,10 +98,11 @@ def documentation(cls: Any) -> dict[str, Any]:
 
 
 def _describe(spec: Option, documented: bool) -> dict[str, Any]:
-    entry: dict[str, Any] = {"type": spec.kind if isinstance(spec.kind, str) else "dict"}
+    entry: dict[str, Any] = {"type": _ansible_type(spec.kind)}
     inner = spec.elements if spec.kind == "list" else spec.kind
     if spec.kind == "list":
-        entry["elements"] = inner if isinstance(inner, str) else "dict"
+        # Ansible would make text of what YAML read as a number or a boolean, and so hide the misreading.
+        entry["elements"] = "raw" if inner == "str" and not spec.choices else _ansible_type(inner)
     if not isinstance(inner, str):
         entry.update({"suboptions": documentation(inner)} if documented else {"options": argument_spec(inner)})
     elif spec.default is not None:
@@ -95,7 +113,13 @@ def _describe(spec: Option, documented: bool) -> dict[str, Any]:
         entry["required"] = True
     if documented:
         entry["description"] = [spec.description]
+        if spec.kind == "duration":
+            entry["description"].append("Give seconds, C(h:m:s), or a form such as V(10m) or V(1h30m).")
     return entry
+
+
+def _ansible_type(kind: Any) -> str:
+    return "raw" if kind == "duration" else kind if isinstance(kind, str) else "dict"
 
 
 def _convert(value: Any, kind: Any, spec: Option, where: str) -> Any:
@@ -119,21 +143,30 @@ def _convert(value: Any, kind: Any, spec: Option, where: str) -> Any:
         if text.lower() not in _BOOLEANS:
             raise PolicyError(f"{where} must be true or false, not {_show(value)}.")
         return _BOOLEANS[text.lower()]
-    return _number(text, kind, spec, where) if kind in ("int", "float") else _text(text, spec, where)
+    if kind == "str" and isinstance(value, (int, float)):  # no is False by now, 00123 is 83, and 1.10 is 1.1
+        raise PolicyError(f"{where} must be text, but YAML read it as {_show(value)}. Put it in quotes.")
+    return _bounded(text, kind, spec, where) if kind in ("int", "float", "duration") else _text(text, spec, where)
 
 
-def _number(text: str, kind: str, spec: Option, where: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number) or (kind == "int" and not number.is_integer()):
-        raise PolicyError(f"{where} must be a {'whole ' if kind == 'int' else ''}number, not {_show(text)}.")
+def _bounded(text: str, kind: str, spec: Option, where: str) -> float:
+    whole = kind != "float" and not isinstance(spec.default, float)
+    expected = "a whole number" if whole else "a number"
+    number = float(seconds(text, where) if kind == "duration" else _number(text, where, expected))
+    unit = " seconds" if kind == "duration" else ""
+    if whole and round(number, 6) != round(number):
+        raise PolicyError(f"{where} must be {expected}{unit and ' of seconds'}, not {_show(text)}.")
     if spec.minimum is not None and number < spec.minimum:
-        raise PolicyError(f"{where} must be at least {spec.minimum}, not {text}.")
+        raise PolicyError(f"{where} must be at least {spec.minimum}{unit}, not {text}.")
     if spec.maximum is not None and number > spec.maximum:
-        raise PolicyError(f"{where} must be at most {spec.maximum}, not {text}.")
-    return int(number) if kind == "int" else number
+        raise PolicyError(f"{where} must be at most {spec.maximum}{unit}, not {text}.")
+    return round(number) if whole else number
+
+
+def _number(text: str, where: str, expected: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(float(text)):
+            return float(text)
+    raise PolicyError(f"{where} must be {expected}, not {_show(text)}.")
 
 
 def _text(text: str, spec: Option, where: str) -> str:

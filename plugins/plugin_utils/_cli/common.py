@@ -15,6 +15,7 @@ from typing import Any
 from ...module_utils._core.cluster.names import printable
 from ...module_utils._core.errors import GridwardenError, PolicyError
 from ...module_utils._core.gridengine.cell import Cell
+from ...module_utils._core.options import seconds
 from ...module_utils._core.store.journal import subject
 from .._controller import config as config_file
 from .._controller.config import Config
@@ -53,23 +54,40 @@ def required_config(arguments: argparse.Namespace) -> Config:
     return config_file.load(config_path(arguments))
 
 
-def optional_config(arguments: argparse.Namespace) -> Config:
+def optional_config(arguments: argparse.Namespace, needs_policy: bool = True) -> Config:
     """The config if there is one, or else the cell of the environment. Goes with `add_place`."""
     given = {name: getattr(arguments, name) for name in _PLACE if getattr(arguments, name)}
     if given and not arguments.config:
         named = Config(**given)
         return replace(named, state_dir=named.state_dir or _installed_state_dir(named))
     path = arguments.config or _installed_config()
-    return replace(config_file.load(path) if path else Config(), **given)
+    try:
+        config = config_file.load(path) if path else Config()
+    except PolicyError as error:
+        if needs_policy or not path:
+            raise
+        config = config_file.load(path, place_only=True)
+        conclude([], [f"{error} Only its cell and its state folder are used."])
+    return replace(config, **given)
+
+
+def duration(text: str) -> float:
+    """For an argument's `type`."""
+    try:
+        return seconds(text.strip(), "it")
+    except PolicyError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def say(*lines: str) -> None:
-    for line in lines:
-        print(printable(line))
+    with suppress(BrokenPipeError):  # the command goes on to its exit code, though no one reads any more
+        for line in lines:
+            print(printable(line))
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=1))
+    with suppress(BrokenPipeError):
+        print(json.dumps(data, indent=1))
 
 
 def action_lines(actions: Iterable[dict[str, Any]]) -> list[str]:
@@ -88,10 +106,10 @@ def _installed_configs() -> list[Path]:
 
 
 def _installed_state_dir(named: Config) -> str | None:
-    """That of the same cell's controller. A release in any other folder would leave its guests frozen."""
+    """That of the same cell's controller. A release in any other folder would leave its guests suspended."""
     for path in _installed_configs():
         with suppress(GridwardenError):  # a broken config must not stand in the way of a release
-            config = config_file.load(path)
+            config = config_file.load(path, place_only=True)
             if Cell.find(config).common.samefile(Cell.find(named).common):
                 return config.state_dir
     return None

@@ -41,7 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise PolicyError("The journal knows no host groups. Give --host names or a shell pattern.")
     jobs, actions = list(map(JobId.parse, arguments.job)), list(map(str.lower, arguments.action))
     query = Query(jobs, arguments.user, arguments.host, actions, *period(arguments))
-    lines = deque(select(journal.read(existing_folder(optional_config(arguments))), query), arguments.last)
+    lines = deque(
+        select(journal.read(existing_folder(optional_config(arguments, needs_policy=False))), query), arguments.last
+    )
     if arguments.json:
         print_json(list(lines))
     else:

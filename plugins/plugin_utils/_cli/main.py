@@ -27,7 +27,7 @@ COMMANDS = {
     "validate": "check a config file, with no need of Grid Engine",
     "check": "find where the policy cannot work on this cell",
     "top": "show who is on which slot",
-    "explain": "say why a job is frozen, spared or waiting",
+    "explain": "say why a job is suspended, spared or waiting",
     "history": "query the journal",
     "replay": "compare policies on an accounting file",
 }
@@ -46,6 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a job's name may hold what the terminal cannot encode
         sys.stdout.reconfigure(errors="replace")
+    status = OK
     try:
         for name, purpose in COMMANDS.items():
             command = commands.add_parser(
@@ -55,13 +56,12 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = importlib.import_module(f".{name}", __package__)
                 module.add_arguments(command)
         arguments = parser.parse_args(argv)
-        status: int = module.run(arguments)
+        status = module.run(arguments)
         sys.stdout.flush()
     except ModuleNotFoundError as error:
         return _fail(f"The Python library {error.name} is missing. Install its python3- package.", FAILED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return OK
     except (GridwardenError, OSError) as error:
         return _fail(str(error), _STATUS_OF.get(type(error), FAILED))
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from ...module_utils._core.store.status import is_resident, read_status
 from .._controller.health import Health
 from .._controller.sections import merged_result
 from .._controller.work import Work
-from .common import add_config, add_json, config_path, print_json, required_config
+from .common import add_config, add_json, config_path, duration, print_json, required_config
 from .main import FAILED, OK
 
 
@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
     parser.add_argument(
         "--hold",
-        type=float,
+        type=duration,
         default=0,
-        metavar="SECONDS",
+        metavar="DURATION",
         help="hold the cell for this long, as a resident controller does; give a few timer periods",
     )
 

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    site = optional_config(arguments).site()
+    site = optional_config(arguments, needs_policy=False).site()
     if not site.cell.is_acting_here():
         raise GridwardenError(f"{standby_notice(site.cell.acting_qmaster())} Release there.")
     if arguments.state_dir and not site.folder.path.is_dir():

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = _gather(optional_config(arguments))
+    report = _gather(optional_config(arguments, needs_policy=False))
     if arguments.json:
         print_json(report)
     else:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import re
 import time
+from contextlib import suppress
 from datetime import datetime, timezone
 
 from ...module_utils._core.cluster.units import LAST_SECOND
 from ...module_utils._core.errors import PolicyError
+from ...module_utils._core.options import seconds
 
-_AGO = re.compile(r"(\d{1,9})([smhdw])")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _FORMS = (
     "2027-01-31, 2027-01-31T14:00 (UTC unless it ends in an offset such as +01:00), or an age: 90s, 30m, 2h, 7d, 4w"
 )
@@ -29,9 +29,9 @@ def period(arguments: argparse.Namespace) -> tuple[int, int]:
 
 
 def moment(text: str) -> int:
-    ago = _AGO.fullmatch(text.strip().lower())
-    if ago:
-        return int(time.time()) - int(ago[1]) * _SECONDS[ago[2]]
+    with suppress(PolicyError):
+        if not re.fullmatch(r"[-+\d.]+", text.strip()):  # a bare number may be a year, a date or an age
+            return int(time.time() - seconds(text.strip(), "an age"))
     try:
         given = datetime.fromisoformat(text.strip().upper().replace("Z", "+00:00"))
     except ValueError:

@@ -18,7 +18,7 @@ from .._top.marks import COLOURINGS
 from .._top.screen import View
 from .._top.source import Source
 from .._top.tables import USER_ORDERS
-from .common import add_place, optional_config
+from .common import add_place, duration, optional_config
 from .main import OK
 
 _SHORTEST_WAIT, _USUAL_WAIT, _LONGEST_WAIT = 0.1, 5.0, 86400
@@ -29,7 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--src", type=Path, metavar="FILE", help="show a saved snapshot or qstat XML file")
     add(
-        "-w", "--watch", type=float, nargs="?", const=_USUAL_WAIT, metavar="SECONDS", help="refresh, by default every 5"
+        "-w",
+        "--watch",
+        type=duration,
+        nargs="?",
+        const=_USUAL_WAIT,
+        metavar="DURATION",
+        help="refresh, by default every 5s",
     )
     add("--by", choices=COLOURINGS, default="user", help="what the map's letters and colours stand for")
     add("--sort", choices=list(HOST_ORDERS), help="the order of hosts; by default name, or trouble if they do not fit")

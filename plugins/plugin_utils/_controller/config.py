@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,18 @@ from typing import Any
 import yaml
 
 from ...module_utils._core.dispatch.policy import DispatchPolicy
-from ...module_utils._core.errors import GridwardenError, PolicyError, explained
+from ...module_utils._core.errors import GridwardenError, PolicyError
 from ...module_utils._core.gridengine.cell import CellOptions
-from ...module_utils._core.options import build, option
+from ...module_utils._core.options import build, declared, option
 from ...module_utils._core.passes.schedlog import SchedlogOptions
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.preempt.policy import PreemptPolicy
+from ...module_utils._core.store.files import read_chunks
 from ...module_utils._core.store.folder import StateOptions
 from .sections import PASSES
 
 MAX_BYTES = 2**20
+MAX_VALUES = 50_000
 SECTIONS = (*PASSES, "schedlog")
 
 
@@ -30,9 +33,11 @@ class Config(StateOptions, CellOptions):
     )
     shadow: bool = option("bool", "Journal what would be done, and do nothing.", False)
     poll_interval: float = option(
-        "float", "Seconds between passes when nothing wakes the controller.", 2.0, minimum=0.1, maximum=3600
+        "duration", "The time between passes when nothing wakes the controller.", 2.0, minimum=0.1, maximum=3600
     )
-    dispatch_interval: float = option("float", "Seconds between passes of dispatch.", 10.0, minimum=0.1, maximum=3600)
+    dispatch_interval: float = option(
+        "duration", "The time between passes of dispatch.", 10.0, minimum=0.1, maximum=3600
+    )
     preempt: PreemptPolicy | None = option(PreemptPolicy, "The options of sge_preempt.")
     dispatch: DispatchPolicy | None = option(
         DispatchPolicy, "The options of sge_dispatch. Its priority_queues are by default those of preempt."
@@ -53,9 +58,29 @@ class Config(StateOptions, CellOptions):
 
 
 class _StrictLoader(yaml.SafeLoader):
-    """YAML lets the last of two equal keys win silently, which would drop half a policy."""
+    """Gives each value as it was typed. YAML's own rules would read 064 as 52, and a user called no as False."""
+
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        f"tag:yaml.org,2002:{kind}": yaml.SafeLoader.construct_scalar for kind in ("bool", "int", "float", "timestamp")
+    }
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._values = 0
+        self._sizes: dict[Any, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """An alias counts as all that it stands for, since a few of them can stand for billions of values."""
+        before, is_alias = self._values, self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        self._values += self._sizes.get(node, MAX_VALUES) if is_alias else 1 + len(node.value) // 100
+        self._sizes[node] = self._values - before
+        if self._values > MAX_VALUES:
+            raise ValueError(f"with its aliases written out, it has more than the limit of {MAX_VALUES:,} values")
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """YAML lets the last of two equal keys win silently, which would drop half a policy."""
         seen = set()
         for key, _value in node.value if isinstance(node, yaml.MappingNode) else ():
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
@@ -66,23 +91,23 @@ class _StrictLoader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> Any:
     try:
-        with explained("read", path), path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise PolicyError(f"{path} is larger than the size limit of {MAX_BYTES >> 20} MiB.")
-        return yaml.load(data, _StrictLoader)
+        return yaml.load(b"".join(read_chunks(path, MAX_BYTES)), _StrictLoader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise PolicyError(f"{path} is not valid YAML: {' '.join(str(error).split())[:400]}") from error
     except GridwardenError as error:
         raise PolicyError(str(error)) from error
 
 
-def load(path: Path) -> Config:
+def load(path: Path, place_only: bool = False) -> Config:
+    """`place_only` takes the cell and the state folder alone, so that a fault in the rest does not matter."""
     values = read_yaml(path)
     if not values:
         raise PolicyError(f"{path} is empty. It needs at least one of the sections {', '.join(SECTIONS)}, or sge_root.")
     if isinstance(values, dict):  # a section that is named is on, even with nothing under it
         values = {key: {} if key in SECTIONS and value is None else value for key, value in values.items()}
+        if place_only:  # a misspelt state_dir stays an error, or a release would look in the wrong folder
+            place = [*declared(CellOptions), *declared(StateOptions)]
+            values = {key: values[key] for key in values if difflib.get_close_matches(str(key).lower(), place)}
     try:
         config = build(Config, values)
         for name in ("sge_root", "state_dir", "pidfile", "metrics_file"):

@@ -41,10 +41,10 @@ argument_specs:
         default: false
       gridwarden_poll_interval:
         description: Seconds between passes when nothing wakes the service.
-        type: float
+        type: raw
       gridwarden_dispatch_interval:
         description: Seconds between the service's passes of dispatch.
-        type: float
+        type: raw
       gridwarden_sge_root:
         description: Grid Engine's root folder. By default from the environment or /etc/default/gridengine.
         type: str
@@ -88,7 +88,7 @@ argument_specs:
         default: false
       gridwarden_command_timeout:
         description: Seconds after which a Grid Engine command is given up. The watchdog allows three times as long.
-        type: float
+        type: raw
       gridwarden_metrics_file:
         description: Where to write Prometheus metrics, in a folder that exists and that the account can write to.
         type: str

@@ -29,7 +29,7 @@ class SurveyOptions(StateOptions):
     service: str = option("str", "Which role's deployment.", "controller", choices=("controller", "schedlog"))
     instance: str | None = option("str", "Its name on this host. By default the cell's name.")
     user: str | None = option("str", "Who is to run it. By default the cell's admin user.")
-    wait: float = option("float", "Wait up to this many seconds for it to be settled.", 0.0, minimum=0)
+    wait: float = option("duration", "Wait up to this long for it to be settled.", 0.0, minimum=0)
 
 
 def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> dict[str, Any]:

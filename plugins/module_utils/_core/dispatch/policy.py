@@ -85,7 +85,7 @@ class DispatchPolicy:
     priority_queues: tuple[str, ...] = option(
         "list",
         "The owners' queues, as names or shell patterns. Their jobs go before guests, never wait for a starving "
-        "guest, and are not put over a limit by frozen guests.",
+        "guest, and are not put over a limit by suspended guests.",
         (),
     )
     queue_priorities: Mapping[str, int] | None = option(
@@ -94,7 +94,7 @@ class DispatchPolicy:
         elements="int",
     )
     memory_complex: str = option("str", "The complex that stands for a job's memory.", "h_vmem")
-    starving_after: int = option("int", "Seconds of waiting after which a job may count as starving.", 86400, minimum=0)
+    starving_after: int = option("duration", "The wait after which a job may count as starving.", 86400, minimum=0)
     order_depth: int = option(
         "int", "How many jobs at the front of each queue are given their place.", 1000, minimum=1, maximum=100000
     )

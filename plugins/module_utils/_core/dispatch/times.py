@@ -20,13 +20,21 @@ _MOMENT = re.compile(
 def minute_of_day(text: str, where: str) -> int:
     """YAML reads an unquoted 17:30 as 1050. It does so from 1:00 on, so a smaller number is no time."""
     clock = _CLOCK.fullmatch(text)
-    if clock:
-        minute = int(clock[1]) * 60 + int(clock[2])
-    else:
-        minute = int(text) if re.fullmatch(r"[0-9]{2,4}", text) and text[0] != "0" and int(text) >= 60 else -1
+    minute = int(clock[1]) * 60 + int(clock[2]) if clock else -1
+    if re.fullmatch(r"[1-9][0-9]{1,3}", text) and int(text) >= 60 and not _may_lack_its_colon(int(text)):
+        minute = int(text)
     if not 0 <= minute <= 24 * 60:
-        raise PolicyError(f'{where} must be a time of day in quotes, such as "17:30", not {text!r:.40}.')
+        raise PolicyError(
+            f'{where} must be a time of day in quotes, with a colon, such as "17:30". It was read as {text!r:.40}.'
+        )
     return minute
+
+
+def _may_lack_its_colon(number: int) -> bool:
+    """Whether a time that is as round gives this number too: 1400 does so as it stands, and 0700 in octal."""
+    step = 15 if number % 15 == 0 else 5
+    typed = [number, int(f"{number:o}")] if number < 0o1000 else [number]
+    return any(digits % 100 in range(0, 60, step) for digits in typed)
 
 
 def day(text: str, where: str) -> date:

@@ -25,7 +25,7 @@ class CellOptions:
         "str", "The cell's name. By default SGE_CELL from the environment or /etc/default/gridengine, or else default."
     )
     command_timeout: float = option(
-        "float", "Seconds after which a Grid Engine command is given up.", 30.0, minimum=0.1, maximum=3600
+        "duration", "The time after which a Grid Engine command is given up.", 30.0, minimum=0.1, maximum=3600
     )
 
 

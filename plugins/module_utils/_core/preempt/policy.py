@@ -54,10 +54,10 @@ class PreemptPolicy:
         "bool", "Also suspend jobs that span hosts. Tasks that they started through qrsh -inherit run on.", False
     )
     h_rt_frozen_share: float = option(
-        "float", "The share of its h_rt for which a task may be frozen in all.", 0.0, minimum=0, maximum=1
+        "float", "The share of its h_rt for which a task may be suspended in all.", 0.0, minimum=0, maximum=1
     )
     h_rt_final_share: float = option(
-        "float", "The last share of its h_rt, in which a task is never frozen.", 0.1, minimum=0, maximum=1
+        "float", "The last share of its h_rt, in which a task is never suspended.", 0.1, minimum=0, maximum=1
     )
 
     exempt_users: tuple[str, ...] = option("list", "Never touch the jobs of these users (names or patterns).", ())
@@ -65,18 +65,18 @@ class PreemptPolicy:
     victim_order: str = option(
         "str", "Which guests go first, among sets that do equal harm.", "newest", choices=("newest", "oldest")
     )
-    min_run_time: int = option("int", "Protect a task for this many seconds after it starts.", 0, minimum=0)
-    max_suspensions: int | None = option("int", "Protect a task that has been frozen this many times.", minimum=1)
+    min_run_time: int = option("duration", "Protect a task for this long after it starts.", 0, minimum=0)
+    max_suspensions: int | None = option("int", "Protect a task that has been suspended this many times.", minimum=1)
     max_frozen_time: int | None = option(
-        "int",
-        "Protect a task that has been frozen for this many seconds in all. "
+        "duration",
+        "Protect a task that has been suspended for this long in all. "
         "It is resumed as soon as unprotected guests can take its place.",
         minimum=1,
     )
     protection_wait: int = option(
-        "int", "Seconds that an owner shares its cores before protected tasks are taken too.", 60, minimum=0
+        "duration", "How long an owner shares its cores before protected tasks are taken too.", 60, minimum=0
     )
-    resume_delay: int = option("int", "Resume a task only when it has had room for this many seconds.", 0, minimum=0)
+    resume_delay: int = option("duration", "Resume a task only when it has had room for this long.", 0, minimum=0)
 
     requeue_for_pending_owners: bool = option(
         "bool", "Requeue rerunnable guests whose host slots or consumables are all that keep an owner pending.", False
@@ -85,14 +85,14 @@ class PreemptPolicy:
         "bool", "Requeue rerunnable guests that span hosts, where suspending the others is not enough.", False
     )
     requeue_frozen_after: int | None = option(
-        "int", "Requeue a rerunnable guest that has been frozen for this many seconds on end.", minimum=1
+        "duration", "Requeue a rerunnable guest that has been suspended for this long on end.", minimum=1
     )
     requeue_at_h_rt_share: bool = option(
         "bool", "Requeue a rerunnable guest that has used up h_rt_frozen_share, if it has no room to resume.", False
     )
 
     shield: bool = option(
-        "bool", "Disable a host's guest queue instances while owners fill it or frozen guests wait for it.", False
+        "bool", "Disable a host's guest queue instances while owners fill it or suspended guests wait for it.", False
     )
     brake_share: float | None = option(
         "float",
@@ -101,7 +101,7 @@ class PreemptPolicy:
         minimum=0,
         maximum=1,
     )
-    job_notes: bool = option("bool", "Tell a frozen job's user why and since when, in qstat -j.", True)
+    job_notes: bool = option("bool", "Tell a suspended job's user why and since when, in qstat -j.", True)
 
     def __post_init__(self) -> None:
         if self.priority_queues and self.priority_tiers:

@@ -14,14 +14,23 @@ MAX_INPUT = 512 * 2**20
 _CHUNK = 2**17
 
 
-def read_chunks(path: Path) -> Iterator[bytes]:
+def read_chunks(path: Path, limit: int = MAX_INPUT) -> Iterator[bytes]:
     with explained("read", path), path.open("rb") as source:
         stated, seen = os.fstat(source.fileno()).st_size, 0  # a pipe states no size
         while chunk := source.read(_CHUNK):
             seen += len(chunk)
-            if max(stated, seen) > MAX_INPUT:
-                raise GridwardenError(f"{path} is larger than the size limit of {MAX_INPUT >> 20} MiB.")
+            if max(stated, seen) > limit:
+                raise GridwardenError(f"{path} is larger than the size limit of {limit >> 20} MiB.")
             yield chunk
+
+
+def read_if_present(path: Path, limit: int) -> bytes | None:
+    try:
+        return b"".join(read_chunks(path, limit))
+    except GridwardenError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            return None
+        raise
 
 
 def replace_file(

@@ -8,18 +8,19 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import BusyError, GridwardenError, explained
 from ..options import option
-from .files import hand_to_folder_owner, open_shared, replace_file, sync_folder
+from .files import hand_to_folder_owner, open_shared, read_if_present, replace_file, sync_folder
 
 Record = TypeVar("Record")
 
 _RELEASED = "released"
+_MAX_FILE_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,7 @@ class StateFolder:
             os.close(descriptor)
 
     def read(self, name: str) -> bytes | None:
-        with explained("read", self.path / name), suppress(FileNotFoundError):
-            return (self.path / name).read_bytes()
-        return None
+        return read_if_present(self.path / name, _MAX_FILE_BYTES)
 
     def write(self, name: str, data: bytes, durable: bool = True) -> None:
         replace_file(self.path / name, [data], durable=durable)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -48,14 +49,13 @@ def append(folder: StateFolder, now: float, lines: Sequence[Line]) -> None:
 def read(folder: StateFolder) -> Iterator[Line]:
     """Oldest first. A line that a crash or a full disk tore is passed over."""
     for path in _files(folder):
-        with explained("read", path), suppress(FileNotFoundError), path.open("rb") as journal:
-            for raw in journal:
-                try:
-                    line = json.loads(raw)
-                except (ValueError, RecursionError):
-                    continue
-                if isinstance(line, dict) and "action" in line and "time" in line:
-                    yield line
+        for raw in io.BytesIO(folder.read(path.name) or b""):
+            try:
+                line = json.loads(raw)
+            except (ValueError, RecursionError):
+                continue
+            if isinstance(line, dict) and "action" in line and "time" in line:
+                yield line
 
 
 def _files(folder: StateFolder) -> list[Path]:

@@ -19,7 +19,7 @@ from ..store.files import replace_file
 from ..store.folder import encode
 from .slotmap import check_names
 
-_NAMELESS = ("bool", "int", "float")
+_NAMELESS = ("bool", "int", "float", "duration")
 _KEY_VERSION = 1
 
 
