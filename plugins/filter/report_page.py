@@ -46,10 +46,10 @@ from ansible.errors import AnsibleFilterError
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from ..module_utils._core.cluster import formatting
 from ..module_utils._core.cluster.names import printable
 from ..module_utils._core.cluster.snapshot import grouped
 from ..module_utils._core.cluster.units import LAST_SECOND
-from ..module_utils._core.explain import words
 from ..module_utils._core.version import VERSION
 from ..module_utils._core.views import report
 
@@ -109,7 +109,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number="{:,}".format, hours=_hours, duration=words.span, moment=_moment, axis=_axis)
+    environment.filters.update(number="{:,}".format, hours=_hours, duration=formatting.span, moment=_moment, axis=_axis)
     return environment
 
 

@@ -16,7 +16,7 @@ from .hosts import Host, Hosts
 from .sealed import wait_for
 
 
-class Layout(NamedTuple):
+class RanksAndCapacities(NamedTuple):
     masters: tuple
     root: str
     cell: str
@@ -25,9 +25,9 @@ class Layout(NamedTuple):
 
 
 LAYOUTS = {
-    "north": Layout(("north1", "north2"), "/var/lib/gridengine", "default", "sgeadmin", 6444),
-    "south": Layout(("south1",), "/opt/sge", "south", "sgeadmin", 7444),
-    "annex": Layout(("south1",), "/opt/sge", "annex", "none", 8444),
+    "north": RanksAndCapacities(("north1", "north2"), "/var/lib/gridengine", "default", "sgeadmin", 6444),
+    "south": RanksAndCapacities(("south1",), "/opt/sge", "south", "sgeadmin", 7444),
+    "annex": RanksAndCapacities(("south1",), "/opt/sge", "annex", "none", 8444),
 }
 
 

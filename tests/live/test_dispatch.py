@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
-from plugins.module_utils._core.errors import OvertakenError
+from plugins.module_utils._core.errors import AbortedError
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes import dispatch as dispatch_pass
 from plugins.module_utils._core.passes import dispatch_acting
@@ -598,11 +598,11 @@ def test_notes_and_their_removal_give_way_to_an_owner(cluster, jobs, dispatch, m
     assert notes_written_and_shown(True) == (2, 2)
     assert notes_written_and_shown(False) == (3, 5)
     assert notes_written_and_shown(False) == (0, 5)
-    with pytest.raises(OvertakenError):
+    with pytest.raises(AbortedError):
         dispatch_pass.run(site, None, Actor.RESIDENT, lambda: True)
     policy = None
     assert notes_written_and_shown(True) == (2, 3)
-    with pytest.raises(OvertakenError):  # only notes are left, and those are never overdue
+    with pytest.raises(AbortedError):  # only notes are left, and those are never overdue
         notes_written_and_shown(True)
     assert notes_written_and_shown(False) == (3, 0)
 

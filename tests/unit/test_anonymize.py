@@ -15,9 +15,9 @@ from plugins.module_utils._core.cluster.model import Consumable, Host, Job, Part
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.preempt import planner
-from plugins.module_utils._core.preempt.layout import mismatches
 from plugins.module_utils._core.preempt.ledger import Claim, Ledger, Overload, Suspension, Tally
 from plugins.module_utils._core.preempt.policy import PreemptPolicy
+from plugins.module_utils._core.preempt.ranks import mismatches
 from plugins.module_utils._core.store import snapshots
 from plugins.module_utils._core.views.anonymous import anonymous_cluster, anonymous_ledger, as_options
 from tests.lab.product import done

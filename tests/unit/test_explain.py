@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.cluster.model import Host, Pending
 from plugins.module_utils._core.cluster.units import iso, timestamp
 from plugins.module_utils._core.explain.answer import MAX_FINDINGS, answer
-from plugins.module_utils._core.explain.case import Case
+from plugins.module_utils._core.explain.facts import JobFacts
 from plugins.module_utils._core.explain.history import JobId
 from plugins.module_utils._core.gridengine.waiting import Waiting
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
@@ -24,7 +24,7 @@ EMPTY = Ledger()
 
 
 def explain(job, snapshot, ledger=EMPTY, rules=None, **more):
-    return answer(Case(JobId.parse(str(job)), snapshot, rules or policy(), ledger, **more))
+    return answer(JobFacts(JobId.parse(str(job)), snapshot, rules or policy(), ledger, **more))
 
 
 def finding(*arguments, **more):

@@ -77,7 +77,7 @@ class World:
     def turn(self, _actor, _section, policy):
         yield policy is None
 
-    def giving_way(self, _overtaken):
+    def giving_way(self, _should_abort):
         return nullcontext()
 
     def forget(self, _hosts=None):

@@ -23,7 +23,7 @@ class DoubtfulViewError(GridwardenError):
     """What Grid Engine showed is not the whole cluster."""
 
 
-class OvertakenError(Exception):
+class AbortedError(Exception):
     """No failure: the controller dropped a pass, before it changed anything, for a more urgent one."""
 
 

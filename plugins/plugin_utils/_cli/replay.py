@@ -13,9 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._core.cluster.formatting import span
 from ...module_utils._core.cluster.snapshot import Snapshot
 from ...module_utils._core.errors import GridwardenError, PolicyError
-from ...module_utils._core.explain.words import span
 from ...module_utils._core.gridengine import qconf, reader
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.replay.compare import Mapper, Progress, Replay, compare

@@ -26,7 +26,7 @@ class JobEvents:
         self._tail = b""
 
     @property
-    def doorbell(self) -> int | None:
+    def wakeup_fd(self) -> int | None:
         return self._process.stdout.fileno() if self._process and self._process.stdout else None
 
     def keep_running(self) -> None:
@@ -52,8 +52,8 @@ class JobEvents:
             self._process = None  # polling is the backstop
 
     def read(self) -> bool:
-        """Call when the doorbell is readable. Returns whether a job started or ended."""
-        data = os.read(self.doorbell, 65536) if self.doorbell is not None else b""
+        """Call when the wakeup_fd is readable. Returns whether a job started or ended."""
+        data = os.read(self.wakeup_fd, 65536) if self.wakeup_fd is not None else b""
         if not data:
             self.close()
         self._last_heard = time.monotonic()

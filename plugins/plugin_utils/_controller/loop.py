@@ -11,10 +11,10 @@ from pathlib import Path
 
 from ...module_utils._core.cluster.names import HostNames, same_host
 from ...module_utils._core.cluster.snapshot import Snapshot
-from ...module_utils._core.errors import GridwardenError, OvertakenError, PolicyError
+from ...module_utils._core.errors import AbortedError, GridwardenError, PolicyError
 from ...module_utils._core.passes import preempt
 from ...module_utils._core.passes.site import Actor
-from ...module_utils._core.preempt.layout import GUEST, Layout
+from ...module_utils._core.preempt.ranks import GUEST, RanksAndCapacities
 from ...module_utils._core.schedlog.records import Dispatch
 from ...module_utils._core.store.status import presence_lock
 from . import config as config_file
@@ -68,7 +68,7 @@ class _Loop:
             if self._signals.reload:
                 self._reload()
             if time.monotonic() >= self._due:
-                with suppress(OvertakenError):  # hearing of the owner has made the next pass due
+                with suppress(AbortedError):  # hearing of the owner has made the next pass due
                     self._pass()
             self._listen(min(max(0, self._due - time.monotonic()), watchdog_period()))
         notify("STOPPING=1")
@@ -90,8 +90,8 @@ class _Loop:
         acting, urgent = work.is_acting(), bool(self._expected)
         if acting:
             self._start_listening()
-            overtaken = None if urgent else self._owner_is_starting
-            work.preempt(self._woken_at or work.site.clock(), self._expected_hosts(), overtaken)
+            should_abort = None if urgent else self._owner_is_starting
+            work.preempt(self._woken_at or work.site.clock(), self._expected_hosts(), should_abort)
             self._strike_off_dispatches()
             if not self._expected:
                 work.publish()
@@ -103,7 +103,7 @@ class _Loop:
         more_to_read = self._due < math.inf or (urgent and work.site.watcher.is_behind)
         self._due = min(time.monotonic() + self._pause(seconds), self._rested if more_to_read else math.inf)
         if acting and not self._expected:
-            with suppress(OvertakenError):
+            with suppress(AbortedError):
                 self._dispatch_if_due()
         if not self._expected:
             self._woken_at = 0.0
@@ -141,11 +141,11 @@ class _Loop:
             self._events.keep_running()
 
     def _listen(self, seconds: float) -> None:
-        bells = [self._signals.doorbell, self._events.doorbell, self._tail.doorbell if self._tail else None]
+        bells = [self._signals.wakeup_fd, self._events.wakeup_fd, self._tail.wakeup_fd if self._tail else None]
         rung = select.select([bell for bell in bells if bell is not None], [], [], seconds)[0]
-        if self._signals.doorbell in rung:
-            os.read(self._signals.doorbell, 4096)
-        if self._events.doorbell in rung and self._events.read():
+        if self._signals.wakeup_fd in rung:
+            os.read(self._signals.wakeup_fd, 4096)
+        if self._events.wakeup_fd in rung and self._events.read():
             self._wake(self._rested)
         if not self._tail:
             return
@@ -156,14 +156,14 @@ class _Loop:
             self._wake(self._rested)  # the scheduler runs, so the qmaster is back
         elif news.marker and not self._expected:
             self._work.publish()
-        elif self._tail.doorbell in rung:
+        elif self._tail.wakeup_fd in rung:
             time.sleep(_LOG_PAUSE)
 
     def _note(self, dispatches: list[Dispatch]) -> None:
         policy = self._work.config.preempt
         if policy and dispatches:
-            layout = Layout(policy, Snapshot(0))
-            owners = [item for item in dispatches if layout.rank(item.queue) > GUEST]
+            ranks = RanksAndCapacities(policy, Snapshot(0))
+            owners = [item for item in dispatches if ranks.rank(item.queue) > GUEST]
             self._expected.update(dict.fromkeys(owners, time.monotonic()))
             self._wake(0 if owners else self._rested)
 

@@ -22,11 +22,11 @@ class News(NamedTuple):
 
 
 class ScheduleTail:
-    """`doorbell` becomes readable when the log's folder changes. It is None where inotify is not to be had."""
+    """`wakeup_fd` becomes readable when the log's folder changes. It is None where inotify is not to be had."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.doorbell = _watch(path.parent)
+        self.wakeup_fd = _watch(path.parent)
         self._file: int | None = None
         self._offset = 0
         self._unfinished = b""
@@ -35,16 +35,16 @@ class ScheduleTail:
             self._offset = os.fstat(self._file).st_size
 
     def read(self) -> News:
-        if self.doorbell is not None:
+        if self.wakeup_fd is not None:
             with suppress(BlockingIOError):
-                os.read(self.doorbell, 65536)
+                os.read(self.wakeup_fd, 65536)
         data = self._new_lines()
         if self._reopen():
             data += self._new_lines()
         return News(dispatches(data), MARKER in data)
 
     def close(self) -> None:
-        for descriptor in (self._file, self.doorbell):
+        for descriptor in (self._file, self.wakeup_fd):
             if descriptor is not None:
                 os.close(descriptor)
 

@@ -55,7 +55,7 @@ class Signals:
 
     def __init__(self) -> None:
         self.stop = self.reload = False
-        self.doorbell, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self.wakeup_fd, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(ring)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._note)

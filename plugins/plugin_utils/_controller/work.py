@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ...module_utils._core.errors import BusyError, GridwardenError, OvertakenError
+from ...module_utils._core.errors import AbortedError, BusyError, GridwardenError
 from ...module_utils._core.passes import dispatch, preempt, schedlog
 from ...module_utils._core.passes.outcome import Outcome
 from ...module_utils._core.passes.site import Actor, Site
@@ -45,13 +45,13 @@ class Work:
         return acting
 
     def preempt(
-        self, woken_at: float, dispatched_to: Collection[str] = (), overtaken: Callable[[], bool] | None = None
+        self, woken_at: float, dispatched_to: Collection[str] = (), should_abort: Callable[[], bool] | None = None
     ) -> None:
         self.outcome = None
         with self._part("preempt"):
             policy, shadow = self.config.preempt, self.config.shadow
             done = seen = preempt.run(
-                self.site, None if shadow else policy, self._actor, dispatched_to, overtaken=overtaken
+                self.site, None if shadow else policy, self._actor, dispatched_to, should_abort=should_abort
             )
             if shadow and policy:
                 seen = preempt.run(self.site, policy, Actor.PREVIEW, dispatched_to, patient=False)
@@ -72,10 +72,10 @@ class Work:
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
 
-    def dispatch(self, overtaken: Callable[[], bool] | None = None, overdue: bool = False) -> None:
+    def dispatch(self, should_abort: Callable[[], bool] | None = None, overdue: bool = False) -> None:
         with self._part("dispatch"):
             policy, shadow = self.config.dispatch, self.config.shadow
-            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor, overtaken, overdue)
+            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor, should_abort, overdue)
             if shadow and policy:
                 seen = dispatch.run(self.site, policy, Actor.PREVIEW)
                 self._journal_shadow("dispatch", seen.as_dict()["actions"])
@@ -121,7 +121,7 @@ class Work:
     def _part(self, name: str) -> Iterator[None]:
         try:
             yield
-        except OvertakenError:
+        except AbortedError:
             raise
         except (GridwardenError, OSError) as error:
             if isinstance(error, BusyError) and self._actor is Actor.TIMER:

@@ -15,8 +15,8 @@ from ...module_utils._core.gridengine import qconf
 from ...module_utils._core.gridengine.details import read_details
 from ...module_utils._core.gridengine.reader import read_cluster
 from ...module_utils._core.passes.site import Site
-from ...module_utils._core.preempt.layout import Layout, unmatched
 from ...module_utils._core.preempt.policy import PreemptPolicy
+from ...module_utils._core.preempt.ranks import RanksAndCapacities, unmatched
 from ...module_utils._core.store import snapshots
 from ...module_utils._core.views import slotmap
 from ...module_utils._core.views.anonymous import anonymous_cluster
@@ -61,8 +61,8 @@ class Source:
             hosts = [line for line in hosts if shown.tasks_on(line.name)]
         work = {"user": totals.by_user(shown), "queue": totals.by_queue(shown)}
         self._letters = {kind: slotmap.letters(work[kind], self._letters.get(kind)) for kind in work}
-        layout = Layout(policy, cluster)
-        roles = {name: slotmap.role_of(layout, name) for name in work["queue"] if slotmap.has_roles(policy)}
+        ranks = RanksAndCapacities(policy, cluster)
+        roles = {name: slotmap.role_of(ranks, name) for name in work["queue"] if slotmap.has_roles(policy)}
         return Frame(title, shown, filtered or shown.filtered, hosts, work["user"], work["queue"], roles, self._letters)
 
     def _read_file(self, path: Path) -> Snapshot:
@@ -82,6 +82,6 @@ class Source:
 
 
 def _crowded(cluster: Snapshot, policy: PreemptPolicy) -> list[str]:
-    layout = Layout(policy, cluster)
+    ranks = RanksAndCapacities(policy, cluster)
     hosts = (host for host in cluster.hosts if cluster.instances_on(host))
-    return [host for host in hosts if totals.on_host(cluster, host).running_slots > layout.capacity(host)]
+    return [host for host in hosts if totals.on_host(cluster, host).running_slots > ranks.capacity(host)]

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..cluster.formatting import some, span
 from ..cluster.model import Pending, Task
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import iso
 from ..preempt import planner
 from ..preempt.ledger import Ledger, reconcile
 from ..preempt.plan import REQUEUE, SUSPEND, Plan
-from .case import Case, Finding
 from .dispatched import explain_task
+from .facts import Finding, JobFacts
 from .history import JobId, in_ranges, numbers
 from .pending import explain_pending
-from .words import some, span
 
 MAX_FINDINGS = 10
 MAX_HISTORY = 20
 UNKNOWN = "unknown"
 
 
-def answer(case: Case) -> dict[str, Any]:
+def answer(case: JobFacts) -> dict[str, Any]:
     tasks, rows = find(case.snapshot, case.wanted)
     plan = _next_pass(case)
     # Of a large array, the tasks that something is happening to come first.
@@ -57,7 +57,7 @@ def find(snapshot: Snapshot, wanted: JobId) -> tuple[list[Task], list[Pending]]:
     return [task for task in tasks if task.number == wanted.task], rows
 
 
-def _next_pass(case: Case) -> Plan:
+def _next_pass(case: JobFacts) -> Plan:
     snapshot, ledger = case.snapshot, case.ledger or Ledger()
     if not case.policy:
         return Plan(reconcile(ledger, snapshot, snapshot.time))
@@ -66,7 +66,7 @@ def _next_pass(case: Case) -> Plan:
     return planner.plan(snapshot, case.policy, ledger, snapshot.time)
 
 
-def _gone(case: Case) -> Finding:
+def _gone(case: JobFacts) -> Finding:
     name, where = str(case.wanted), "in the cluster" if case.live else "in this file"
     changes = [f"qacct -j {case.wanted.job} tells whether it ran, and how it ended."]
     if not case.journal:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..cluster.formatting import some, span
 from ..cluster.model import Task
 from ..cluster.units import counted, iso
 from ..options import declared
-from ..preempt.board import Board, age
 from ..preempt.guards import Guards, unsignallable
-from ..preempt.layout import BYSTANDER, GUEST
 from ..preempt.ledger import Suspension
 from ..preempt.plan import RESUME, Plan
 from ..preempt.policy import PreemptPolicy
-from .case import Case, Finding
+from ..preempt.ranks import BYSTANDER, GUEST
+from ..preempt.state import PlanningState, age
+from .facts import Finding, JobFacts
 from .whatif import Obstacle, WhatIf, action_on
-from .words import some, span
 
 NO_POLICY = "No config with a preempt section was given, so what a policy does with it is not known."
 _OWNERS_TRIED = 8
@@ -26,20 +26,20 @@ _QUEUE_STATES = {
 }
 
 
-def explain_task(case: Case, plan: Plan, task: Task) -> Finding:
+def explain_task(case: JobFacts, plan: Plan, task: Task) -> Finding:
     """`plan` is that of the next pass."""
     entry = plan.ledger.suspensions.get(task.run)
-    board = Board(case.snapshot, case.policy, plan.ledger, case.snapshot.time) if case.policy else None
+    state = PlanningState(case.snapshot, case.policy, plan.ledger, case.snapshot.time) if case.policy else None
     if entry:
-        finding = _frozen(case, plan, board, task, entry)
+        finding = _frozen(case, plan, state, task, entry)
     elif task.suspended:
         finding = _suspended_by_others(case, task)
-    elif board:
-        finding = _running(case, plan, board, task)
+    elif state:
+        finding = _running(case, plan, state, task)
     else:
         finding = Finding(task.id, task.state, "running", "is running", [NO_POLICY])
     finding.summary += f", with {counted(task.slots, 'slot')} in {_places(task)}"
-    action = action_on(plan, task) if board else None
+    action = action_on(plan, task) if state else None
     if action:
         finding.changes.insert(0, f"The next pass will {action.kind} it: {action.reason}.")
     if plan.ledger.times_frozen(task.run) > bool(entry):
@@ -49,7 +49,7 @@ def explain_task(case: Case, plan: Plan, task: Task) -> Finding:
     return finding
 
 
-def _frozen(case: Case, plan: Plan, board: Board | None, task: Task, entry: Suspension) -> Finding:
+def _frozen(case: JobFacts, plan: Plan, state: PlanningState | None, task: Task, entry: Suspension) -> Finding:
     finding = Finding(task.id, task.state, "frozen", "is frozen by gridwarden")
     finding.facts.update(since=iso(entry.since), displaced_by=list(entry.owners), resumes_by=None)
     finding.why += [
@@ -60,19 +60,19 @@ def _frozen(case: Case, plan: Plan, board: Board | None, task: Task, entry: Susp
     stuck = unsignallable(case.snapshot, task)
     if stuck:
         finding.changes.append(f"It cannot be resumed while {stuck}.")
-    elif not board:
+    elif not state:
         finding.changes.append(NO_POLICY)
     elif not action_on(plan, task):
-        _add_way_back(finding, case, board, task)
+        _add_way_back(finding, case, state, task)
     if task.suspended_by_queue:
         finding.changes.append("Once gridwarden has resumed it, it still waits for its queue.")
     return finding
 
 
-def _add_way_back(finding: Finding, case: Case, board: Board, task: Task) -> None:
-    what_if = WhatIf(task, case.snapshot, board.policy, board.ledger)
-    finding.why += [_host_load(board, host) for host in task.hosts]
-    owners = sorted({owner for host in task.hosts for owner in board.owners(host)}, key=age, reverse=True)
+def _add_way_back(finding: Finding, case: JobFacts, state: PlanningState, task: Task) -> None:
+    what_if = WhatIf(task, case.snapshot, state.policy, state.ledger)
+    finding.why += [_host_load(state, host) for host in task.hosts]
+    owners = sorted({owner for host in task.hosts for owner in state.owners(host)}, key=age, reverse=True)
     enough = [owner.id for owner in owners[:_OWNERS_TRIED] if what_if.resumes_without(owner)]
     finding.facts["resumes_after_any_of"] = enough
     finding.changes.append("It resumes when it fits beside the owners, or none is active; older guests go first.")
@@ -90,7 +90,7 @@ def _add_way_back(finding: Finding, case: Case, board: Board, task: Task) -> Non
         finding.changes.append("Time alone does not end this. See max_frozen_time and requeue_frozen_after.")
 
 
-def _suspended_by_others(case: Case, task: Task) -> Finding:
+def _suspended_by_others(case: JobFacts, task: Task) -> Finding:
     by_queue = _queue_reasons(case, task)
     if "s" not in task.state:
         changes = ["It runs again when the queue lets it. gridwarden did not do this, and never undoes it."]
@@ -103,7 +103,7 @@ def _suspended_by_others(case: Case, task: Task) -> Finding:
     return Finding(task.id, task.state, "suspended_by_person", "is suspended by someone else", why + by_queue, changes)
 
 
-def _queue_reasons(case: Case, task: Task) -> list[str]:
+def _queue_reasons(case: JobFacts, task: Task) -> list[str]:
     reasons = ["Its queue's suspend_thresholds are exceeded (state T)."] * ("T" in task.state)
     if "S" in task.state:
         instances = filter(None, (case.snapshot.instances.get(part.instance) for part in task.parts))
@@ -116,33 +116,33 @@ def _queue_reasons(case: Case, task: Task) -> list[str]:
     return reasons
 
 
-def _running(case: Case, plan: Plan, board: Board, task: Task) -> Finding:
-    standing = board.layout.standing(task)
+def _running(case: JobFacts, plan: Plan, state: PlanningState, task: Task) -> Finding:
+    victim_rank = state.ranks.victim_rank(task)
     finding = Finding(task.id, task.state, "guest", "is running as a guest")
-    if standing == BYSTANDER:
+    if victim_rank == BYSTANDER:
         finding.status, finding.summary = "bystander", "is running, as neither owner nor guest"
         finding.why.append("A queue of it is in neither of the policy's lists, so it is never touched.")
         finding.changes.append("Listing that queue in guest_queues would let owners preempt it.")
-    elif standing > GUEST:
+    elif victim_rank > GUEST:
         finding.status, finding.summary = "owner", "is running as an owner"
-        displaced = sorted(run.id for run, entry in board.ledger.suspensions.items() if task.id in entry.owners)
+        displaced = sorted(run.id for run, entry in state.ledger.suspensions.items() if task.id in entry.owners)
         finding.facts["displaced"] = displaced
         finding.why += [f"Frozen to make room for it: {some(displaced, 10)}."] * bool(displaced)
-    if not board.guards.is_load(task):
+    if not state.guards.is_load(task):
         finding.why.append("It is a login session, which is not load unless count_login_sessions is set.")
-    finding.why += [_host_load(board, host) for host in task.hosts[:5] if host in plan.loads]
+    finding.why += [_host_load(state, host) for host in task.hosts[:5] if host in plan.loads]
     finding.why += [
         f"{item.host} stays over its capacity by {item.excess}: {item.reason}."
         for item in plan.unrelieved
         if item.host in task.hosts
     ]
-    if GUEST <= standing < len(board.policy.tiers):
-        _add_exposure(finding, case, plan, board, task)
+    if GUEST <= victim_rank < len(state.policy.tiers):
+        _add_exposure(finding, case, plan, state, task)
     return finding
 
 
-def _add_exposure(finding: Finding, case: Case, plan: Plan, board: Board, task: Task) -> None:
-    what_if = WhatIf(task, case.snapshot, board.policy, board.ledger)
+def _add_exposure(finding: Finding, case: JobFacts, plan: Plan, state: PlanningState, task: Task) -> None:
+    what_if = WhatIf(task, case.snapshot, state.policy, state.ledger)
     spared, protected = list(what_if.obstacles(Guards.spared)), list(what_if.obstacles(Guards.protected))
     finding.facts["options"] = [obstacle.option for obstacle in spared or protected if obstacle.option]
     if spared:
@@ -153,7 +153,7 @@ def _add_exposure(finding: Finding, case: Case, plan: Plan, board: Board, task: 
     if protected:
         finding.status, finding.summary = "protected", "is running, and is protected"
         finding.why[:0] = [f"Other guests go first: {obstacle.reason}." for obstacle in protected]
-        wait = span(board.policy.protection_wait)
+        wait = span(state.policy.protection_wait)
         finding.changes += [
             f"It is taken too if that is not enough after {wait} (protection_wait).",
             *_options(protected),
@@ -175,12 +175,12 @@ def _options(obstacles: Iterable[Obstacle]) -> list[str]:
     return [f"The option {name} decides this: {options[name].description}" for _reason, name in obstacles if name]
 
 
-def _host_load(board: Board, host: str) -> str:
-    owners = f"owners: {some(sorted(task.id for task in board.owners(host))) or 'none'}"
-    return f"{host} now has {board.load(host)} slots active and room for {board.layout.capacity(host)} ({owners})."
+def _host_load(state: PlanningState, host: str) -> str:
+    owners = f"owners: {some(sorted(task.id for task in state.owners(host))) or 'none'}"
+    return f"{host} now has {state.load(host)} slots active and room for {state.ranks.capacity(host)} ({owners})."
 
 
-def _owner(case: Case, name: str) -> str:
+def _owner(case: JobFacts, name: str) -> str:
     tasks = case.snapshot.tasks_of(int(name.partition(".")[0])) if name[:1].isdigit() else ()
     task = next((task for task in tasks if task.id == name), None)
     return f"owner {name} ({task.name}) of {task.user}" if task else f"owner {name}, which has ended"

@@ -16,9 +16,9 @@ from ..options import fingerprint
 from ..passes import preempt
 from ..passes.site import Site
 from ..preempt import blocked, planner
-from ..preempt.layout import Layout
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import RanksAndCapacities
 from ..store import journal
 from ..store.dispatch_ledger import DispatchLedgerFile
 from ..store.folder import StateFolder
@@ -26,23 +26,23 @@ from ..store.ledger import LedgerFile
 from ..store.status import holder
 from ..views.slotmap import check_names
 from .answer import find
-from .case import Case
+from .facts import JobFacts
 from .history import JobId, Query, select
 
 _RELEASED = "Preemption is released, so nothing is suspended until gridwarden enforce."
 _SHADOW = "Shadow mode is on, so nothing is suspended."
 
 
-def from_file(wanted: JobId, src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> Case:
+def from_file(wanted: JobId, src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> JobFacts:
     preview = preempt.preview_file(src, policy, state_dir)
-    case = Case(wanted, preview.snapshot, policy, None, warnings=preview.warnings)
+    case = JobFacts(wanted, preview.snapshot, policy, None, warnings=preview.warnings)
     if not state_dir:
         return case
     folder = StateFolder(Path(state_dir))
     return _with_records(replace(case, ledger=LedgerFile(folder, None).load()), folder)
 
 
-def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: bool) -> Case:
+def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: bool) -> JobFacts:
     file = LedgerFile(site.folder, site.cell.common.parent)
     before = file.load()
     snapshot = _read(site, wanted, policy, before)
@@ -56,11 +56,15 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
         held, eligible = any("h" in row.state for row in rows), any(row.eligible for row in rows)
         waiting = ask_why_waiting(site.engine, wanted.job, rows[0].user, held, eligible)
         snapshot = replace(snapshot, jobs={**snapshot.jobs, **read_details(site.engine, [wanted.job])})
-    asked = list(blocked.candidates(replace(snapshot, pending=rows), Layout(policy, snapshot))) if policy else []
+    asked = (
+        list(blocked.candidates(replace(snapshot, pending=rows), RanksAndCapacities(policy, snapshot)))
+        if policy
+        else []
+    )
     snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, asked))
     released = site.folder.is_released(preempt.SECTION)
     is_due_anything = not shadow and any(find(snapshot, wanted))
-    case = Case(
+    case = JobFacts(
         wanted,
         snapshot,
         policy,
@@ -105,7 +109,7 @@ def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:
     return []
 
 
-def _with_records(case: Case, folder: StateFolder) -> Case:
+def _with_records(case: JobFacts, folder: StateFolder) -> JobFacts:
     lines = list(select(journal.read(folder), Query(jobs=[case.wanted])))
     return replace(
         case, journal=lines, held_by_dispatch=case.wanted.job in DispatchLedgerFile(folder, None).load().holds

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..cluster.formatting import some, span
 from ..cluster.model import task_id
 from ..cluster.names import host_matches, matches
 from ..cluster.units import LAST_SECOND, iso
 from ..errors import PolicyError
 from ..store.journal import Line, subject
-from .words import some, span
 
 _ID = re.compile(r"([0-9]{1,10})(?:\.([0-9]{1,10}))?")
 _RANGE = re.compile(r"(\d{1,10})(?:-(\d{1,10})(?::([1-9]\d{0,9}))?)?")

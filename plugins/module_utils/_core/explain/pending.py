@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from ..cluster.formatting import some
 from ..cluster.model import Pending
 from ..cluster.names import request_allows
 from ..cluster.snapshot import Snapshot, grouped
 from ..dispatch.plan import NOTE_VARIABLE
 from ..preempt import planner
-from ..preempt.layout import GUEST, Layout
 from ..preempt.plan import REQUEUE, Plan
 from ..preempt.policy import PreemptPolicy
-from .case import Case, Finding
-from .words import some
+from ..preempt.ranks import GUEST, RanksAndCapacities
+from .facts import Finding, JobFacts
 
 _HOLDS = {"u": "a user hold", "o": "an operator hold", "s": "a system hold"}
 _SCHEDULER_LINES = 8
 
 
-def explain_pending(case: Case, plan: Plan, row: Pending) -> Finding:
+def explain_pending(case: JobFacts, plan: Plan, row: Pending) -> Finding:
     job = case.snapshot.job(row.job)
     finding = Finding(row.id, row.state, "pending", "is pending")
     finding.facts.update(slots=row.slots, tasks=row.tasks)
@@ -50,7 +50,7 @@ def explain_pending(case: Case, plan: Plan, row: Pending) -> Finding:
     return finding
 
 
-def _add_holds(finding: Finding, case: Case, row: Pending) -> None:
+def _add_holds(finding: Finding, case: JobFacts, row: Pending) -> None:
     holds = case.waiting.holds if case.waiting else ["o"] * case.held_by_dispatch
     for kind in holds:
         if kind == "o" and case.held_by_dispatch:
@@ -64,7 +64,7 @@ def _add_holds(finding: Finding, case: Case, row: Pending) -> None:
         finding.why += [f"It waits for these jobs to end: {names}." for names in case.waiting.predecessors]
 
 
-def _add_closed_queues(finding: Finding, case: Case, plan: Plan, row: Pending) -> None:
+def _add_closed_queues(finding: Finding, case: JobFacts, plan: Plan, row: Pending) -> None:
     queues, groups = case.snapshot.job(row.job).queues, case.snapshot.hostgroups
     shields = (case.snapshot.instances[name] for name in sorted(plan.ledger.shields))
     closed = [item.name for item in shields if request_allows(queues, item.queue, item.host, groups)]
@@ -78,7 +78,7 @@ def _add_closed_queues(finding: Finding, case: Case, plan: Plan, row: Pending) -
             finding.why.append(f"Room on {claim.host} is being kept for it.")
 
 
-def _add_guests_in_the_way(finding: Finding, case: Case, policy: PreemptPolicy, plan: Plan, row: Pending) -> None:
+def _add_guests_in_the_way(finding: Finding, case: JobFacts, policy: PreemptPolicy, plan: Plan, row: Pending) -> None:
     snapshot = replace(case.snapshot, pending=[row])
     opted_in = policy.requeue_for_pending_owners and not case.not_enforced
     if not opted_in:
@@ -103,15 +103,15 @@ def _add_guests_in_the_way(finding: Finding, case: Case, policy: PreemptPolicy, 
 
 def _hosts_short(snapshot: Snapshot, policy: PreemptPolicy, row: Pending) -> set[str]:
     """Those with guests, on which the qmaster says that only a consumable is lacking."""
-    opening, layout = (snapshot.openings or {}).get(row.job), Layout(policy, snapshot)
+    opening, ranks = (snapshot.openings or {}).get(row.job), RanksAndCapacities(policy, snapshot)
     return {
         item.host
         for item in (snapshot.instances[name] for name in (opening.instances if opening else ()))
-        if any(GUEST <= layout.standing(task) < layout.rank(item.queue) for task in snapshot.tasks_on(item.host))
+        if any(GUEST <= ranks.victim_rank(task) < ranks.rank(item.queue) for task in snapshot.tasks_on(item.host))
     }
 
 
-def _add_scheduler(finding: Finding, case: Case) -> None:
+def _add_scheduler(finding: Finding, case: JobFacts) -> None:
     said = case.waiting.scheduler if case.waiting else []
     finding.facts["scheduler"] = said
     # A large cell gives the same reason once for each queue instance.

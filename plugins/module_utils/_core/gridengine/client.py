@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..cluster.names import printable
-from ..errors import GridwardenError, OvertakenError
+from ..errors import AbortedError, GridwardenError
 from .cell import Cell
 from .process import Reply, Runner, Started
 
@@ -44,7 +44,7 @@ class Call:
 
     def reply(self) -> Reply:
         try:
-            return self._started.finish(self._engine.timeout, self._engine.check_overtaken)
+            return self._started.finish(self._engine.timeout, self._engine.check_abort)
         except TimeoutError:
             raise GridwardenError(
                 f"{self._command} timed out after {self._engine.timeout:g} s. "
@@ -71,20 +71,20 @@ class GridEngine:
         # The controller feeds its watchdog from here, so that a long pass is not taken for a hang.
         self.on_progress: Callable[[], None] = lambda: None
         self._runner = runner
-        self._overtaken: Callable[[], bool] | None = None
+        self._should_abort: Callable[[], bool] | None = None
 
     @contextmanager
-    def giving_way(self, overtaken: Callable[[], bool] | None) -> Iterator[None]:
-        """Abandon the commands within as soon as `overtaken` is true. Only for those that change nothing."""
-        self._overtaken = overtaken
+    def giving_way(self, should_abort: Callable[[], bool] | None) -> Iterator[None]:
+        """Abandon the commands within as soon as `should_abort` is true. Only for those that change nothing."""
+        self._should_abort = should_abort
         try:
             yield
         finally:
-            self._overtaken = None
+            self._should_abort = None
 
-    def check_overtaken(self) -> None:
-        if self._overtaken and self._overtaken():
-            raise OvertakenError
+    def check_abort(self) -> None:
+        if self._should_abort and self._should_abort():
+            raise AbortedError
 
     def start(self, command: str, *arguments: str) -> Call:
         return Call(command, self._runner([self.locate(command), *arguments], self.environment), self)

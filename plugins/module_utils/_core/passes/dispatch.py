@@ -9,7 +9,7 @@ from pathlib import Path
 from ..dispatch import planner
 from ..dispatch.jobs import Budget
 from ..dispatch.ledger import Ledger
-from ..dispatch.plan import RESERVE, JobAction, Plan
+from ..dispatch.plan import Plan
 from ..dispatch.policy import DispatchPolicy
 from ..dispatch.view import View
 from ..errors import PolicyError
@@ -25,7 +25,6 @@ from .site import Actor, Site
 SECTION = "dispatch"
 # Preemption waits for the lock meanwhile.
 UNATTENDED_BUDGET = Budget(places=50, jobs=1000)
-_VETTING_ROUNDS = 3
 _FILE_CAVEAT = (
     "A saved file shows no queue access lists, quota sets, calendars or scheduler weights, "
     "so a live run may find other reasons and other objects to change."
@@ -36,12 +35,12 @@ def run(
     site: Site,
     policy: DispatchPolicy | None,
     actor: Actor,
-    overtaken: Callable[[], bool] | None = None,
+    should_abort: Callable[[], bool] | None = None,
     overdue: bool = False,
 ) -> Outcome:
     """Enforce `policy`, or undo everything if it is None.
 
-    Once `overtaken`, a pass abandons its reading, unless it is `overdue`, and leaves further notes to the next.
+    Once `should_abort`, a pass abandons its reading, unless it is `overdue`, and leaves further notes to the next.
     """
     if not site.cell.is_acting_here():
         return Outcome(warnings=[standby_notice(site.cell.acting_qmaster())], standby=True)
@@ -53,18 +52,18 @@ def run(
     with site.turn(actor, SECTION, policy, manager=policy is not None or bool(file.load().objects)) as released:
         ledger = file.load()
         only_notes_left = released and not (ledger.objects or ledger.altered)
-        with site.engine.giving_way(None if overdue and not only_notes_left else overtaken):
+        with site.engine.giving_way(None if overdue and not only_notes_left else should_abort):
             if policy is None or released:
                 view = reading.read_for_release(site.engine, ledger, site.now())
                 outcome = replace(_foreseen(planner.plan_release(view, ledger, budget)), released=True)
             else:
-                outcome = _foreseen(_read_and_plan(site, policy, ledger, budget))
+                outcome = _foreseen(reading.read_and_plan(site, policy, ledger, budget))
         if outcome.errors and actor is Actor.PERSON:
             raise PolicyError(" ".join([*outcome.errors, "Nothing was changed."]))
         if outcome.errors and actor is Actor.PREVIEW:
             return replace(outcome, actions=(), notes_changed=0)
         if actor is not Actor.PREVIEW:
-            outcome = carry_out(site, file, outcome, overtaken)
+            outcome = carry_out(site, file, outcome, should_abort)
     return replace(outcome, switched=switched)
 
 
@@ -84,31 +83,6 @@ def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None
         else planner.plan_release(view, ledger)
     )
     return replace(_foreseen(plan), warnings=[*plan.warnings, _FILE_CAVEAT], released=policy is None)
-
-
-def reason_for(job: int, outcome: Outcome) -> str | None:
-    """Why a job waits; None if it does not."""
-    return outcome.plan.reasons.get(job)
-
-
-def _read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: Budget) -> Plan:
-    engine, now, zone = site.engine, site.now(), reading.read_host_zone()
-    _name, period = policy.period_at(now, zone)
-    view = reading.vetted(engine, reading.read_view(engine, policy, period, ledger, now), policy, ledger.leaders)
-    plan = planner.plan(view, policy, ledger, budget, zone)
-    for _round in range(_VETTING_ROUNDS):
-        new = plan.ledger.leaders - ledger.leaders
-        if not new:
-            break
-        ledger = replace(ledger, leaders=ledger.leaders | new)
-        view = reading.vetted(engine, view, policy, new)
-        plan = planner.plan(view, policy, ledger, budget, zone)
-    if policy.unsatisfiable == "delete" and plan.unsatisfiable:
-        plan = planner.plan(reading.with_refusals(engine, view, plan.unsatisfiable), policy, ledger, budget, zone)
-    # Only vetting shows a user's own -R y, which we would otherwise take for ours and later remove.
-    unvetted = plan.ledger.leaders - ledger.leaders
-    actions = [a for a in plan.actions if not (isinstance(a, JobAction) and a.kind == RESERVE and a.job in unvetted)]
-    return replace(plan, actions=actions)
 
 
 def _foreseen(plan: Plan) -> Outcome:

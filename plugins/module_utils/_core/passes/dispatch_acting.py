@@ -11,15 +11,16 @@ from ..cluster.snapshot import grouped
 from ..cluster.units import as_ranges
 from ..dispatch.ledger import UNSURE, Ledger, Owned
 from ..dispatch.plan import DELETE, HOLD, NOTE_VARIABLE, ORDER, RELEASE, RESERVE, UNORDER, UNRESERVE, Change, JobAction
-from ..dispatch.view import CALENDAR, COMPLEX, QUEUE_CALENDAR, QUOTA, SCHEDULER, USERSET
+from ..dispatch.view import QUEUE_CALENDAR, SCHEDULER
 from ..errors import GridwardenError
-from ..gridengine import configuration, control
+from ..gridengine import control
 from ..gridengine.client import GridEngine, batches
 from ..gridengine.details import read_details
+from ..gridengine.owned_objects import read_objects, write_object
 from ..store import journal
 from ..store.dispatch_ledger import DispatchLedgerFile
 from .dispatch_outcome import Action, Outcome
-from .dispatch_reading import jobs_in, read_configuration, read_holds
+from .dispatch_reading import jobs_in, read_holds
 from .site import Site
 
 _JOBS_PER_CALL = 1000
@@ -32,21 +33,17 @@ _COMMANDS = {
     UNRESERVE: ("qalter", "-R", "n"),
     DELETE: ("qdel",),
 }
-_NAMED_OBJECTS = {QUOTA: configuration.QUOTA_SET, CALENDAR: configuration.CALENDAR, USERSET: configuration.USERSET}
-_SINGLE_VALUES = {
-    COMPLEX: configuration.write_complex,
-    SCHEDULER: configuration.write_scheduler,
-    QUEUE_CALENDAR: configuration.write_queue_calendar,
-}
 _UNDOING = (RELEASE, UNORDER, UNRESERVE)
 
 
-def carry_out(site: Site, file: DispatchLedgerFile, outcome: Outcome, overtaken: Callable[[], bool] | None) -> Outcome:
+def carry_out(
+    site: Site, file: DispatchLedgerFile, outcome: Outcome, should_abort: Callable[[], bool] | None
+) -> Outcome:
     plan, engine = outcome.plan, site.engine
     if not outcome.released:  # a release adds nothing to the ledger, and so works on a full disk
         file.save(intended(plan.ledger, plan.actions, plan.notes))
     said = dict(_send(engine, plan.actions))
-    sent, note_trouble = _send_notes(engine, plan.notes, overtaken)
+    sent, note_trouble = _send_notes(engine, plan.notes, should_abort)
     done, failed = _confirm(engine, plan.actions)
     # A note that failed is tried again. One that cannot be removed does no harm, and must not keep a release open.
     notes = {job: UNSURE if note_trouble and text else text for job, text in sent.items()}
@@ -77,7 +74,7 @@ def _send(engine: GridEngine, actions: Sequence[Action]) -> Iterator[tuple[objec
     for batch, alike in groupby(actions, _batch):
         found = list(alike)
         if isinstance(found[0], Change):
-            yield batch, _write(engine, found[0])
+            yield batch, write_object(engine, found[0])
             continue
         jobs = [action for action in found if isinstance(action, JobAction)]
         if batch == ORDER:
@@ -91,7 +88,7 @@ def _send(engine: GridEngine, actions: Sequence[Action]) -> Iterator[tuple[objec
 
 
 def _send_notes(
-    engine: GridEngine, notes: Mapping[int, str], overtaken: Callable[[], bool] | None
+    engine: GridEngine, notes: Mapping[int, str], should_abort: Callable[[], bool] | None
 ) -> tuple[dict[int, str], str]:
     """The notes that were sent, and what went wrong. They only inform, so an owner does not wait for them all."""
     sent: dict[int, str] = {}
@@ -100,23 +97,16 @@ def _send_notes(
     for some in batches(alike_together, _NOTES_AT_A_TIME):
         trouble = control.write_notes(engine, NOTE_VARIABLE, dict(some)) or trouble
         sent.update(some)
-        if overtaken and overtaken():
+        if should_abort and should_abort():
             break
     return sent, trouble
-
-
-def _write(engine: GridEngine, change: Change) -> str:
-    kind, name = change.item
-    if kind in _SINGLE_VALUES:
-        return _SINGLE_VALUES[kind](engine, name, change.after)
-    return configuration.write(engine, _NAMED_OBJECTS[kind], name, change.after, exists=bool(change.before))
 
 
 def _confirm(engine: GridEngine, actions: Sequence[Action]) -> tuple[list[Action], list[Action]]:
     """The actions that took effect, and those that failed. One on a job that has ended meanwhile is neither."""
     changes = [action for action in actions if isinstance(action, Change)]
     on_jobs = [action for action in actions if isinstance(action, JobAction)]
-    config = read_configuration(engine).items if changes else {}
+    config = read_objects(engine) if changes else {}
     held = jobs_in(read_holds(engine)) if any(action.kind in (HOLD, RELEASE) for action in on_jobs) else frozenset()
     unsettled = (a.job for a in on_jobs if a.kind != RELEASE and not (a.kind == HOLD and a.job in held))
     jobs = read_details(engine, unsettled)

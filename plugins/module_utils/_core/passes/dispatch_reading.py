@@ -8,28 +8,24 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import timezone, tzinfo
 from pathlib import Path
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from ..cluster.model import Pending, Task
 from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none, time_limit
+from ..dispatch import planner
 from ..dispatch.demand import other_requests
+from ..dispatch.jobs import Budget
 from ..dispatch.ledger import Ledger
+from ..dispatch.plan import RESERVE, JobAction, Plan
 from ..dispatch.policy import DispatchPolicy, Period
 from ..dispatch.scope import Scope, scope_of
 from ..dispatch.view import (
-    CALENDAR,
     COMPLEX,
-    HOST_CALENDARS,
     PREFIX,
-    QUEUE_CALENDAR,
     QUOTA,
-    SCHEDULER,
-    USERSET,
     Allowance,
-    Item,
     Memory,
     ParallelEnvironment,
     QueueRules,
@@ -41,19 +37,17 @@ from ..gridengine.details import read_details
 from ..gridengine.document import chunked
 from ..gridengine.hosts import parse_hosts
 from ..gridengine.listing import Listing, parse_listing
+from ..gridengine.owned_objects import Configuration, read_configuration
+from .site import Site
 
 _ACCESS_LISTS = ("user_lists", "xuser_lists")
 _RULE_ATTRIBUTES = (*_ACCESS_LISTS, "projects", "xprojects", "pe_list", "qtype", "complex_values", "h_rt", "s_rt")
 _HOST_ZONE = Path("/etc/localtime")
+_VETTING_ROUNDS = 3
 _SELECTIONS_PER_PASS = 24
 _ARRAYS_PER_PASS = 400
 _GROUPS_PER_PASS = 2000
 _REFUSALS_PER_PASS = 20
-
-
-class Configuration(NamedTuple):
-    items: dict[Item, str]
-    queues: list[qconf.Attributes]
 
 
 def read_host_zone() -> tzinfo:
@@ -64,29 +58,32 @@ def read_host_zone() -> tzinfo:
         return ZoneInfo.from_file(file)
 
 
-def read_configuration(engine: GridEngine) -> Configuration:
-    queues = configuration.read_queues(engine, qconf.names(engine, "-sql"))
-    usersets = configuration.read_usersets(engine, [n for n in qconf.names(engine, "-sul") if n.startswith(PREFIX)])
-    calendars = {queue["qname"]: queue.get("calendar", "NONE").partition(",") for queue in queues}
-    by_kind = {
-        SCHEDULER: qconf.show(engine, "-ssconf"),
-        COMPLEX: configuration.read_complexes(engine),
-        USERSET: {name: configuration.as_text(found) for name, found in usersets.items()},
-        QUOTA: configuration.read_quota_sets(engine),
-        CALENDAR: configuration.read_calendars(engine, PREFIX),
-        QUEUE_CALENDAR: {queue: usual for queue, (usual, _comma, _others) in calendars.items()},
-        HOST_CALENDARS: {queue: others for queue, (_usual, _comma, others) in calendars.items() if others},
-    }
-    items = {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
-    return Configuration(items, queues)
-
-
 def read_holds(engine: GridEngine, states: str = "ho") -> Listing:
     return reader.collect(reader.start_qstat(engine, states))
 
 
 def jobs_in(listing: Listing) -> frozenset[int]:
     return frozenset({row.job for row in listing.pending} | {job for job, _task in listing.tasks})
+
+
+def read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: Budget) -> Plan:
+    engine, now, zone = site.engine, site.now(), read_host_zone()
+    _name, period = policy.period_at(now, zone)
+    view = vetted(engine, read_view(engine, policy, period, ledger, now), policy, ledger.leaders)
+    plan = planner.plan(view, policy, ledger, budget, zone)
+    for _round in range(_VETTING_ROUNDS):
+        new = plan.ledger.leaders - ledger.leaders
+        if not new:
+            break
+        ledger = replace(ledger, leaders=ledger.leaders | new)
+        view = vetted(engine, view, policy, new)
+        plan = planner.plan(view, policy, ledger, budget, zone)
+    if policy.unsatisfiable == "delete" and plan.unsatisfiable:
+        plan = planner.plan(with_refusals(engine, view, plan.unsatisfiable), policy, ledger, budget, zone)
+    # Only vetting shows a user's own -R y, which we would otherwise take for ours and later remove.
+    unvetted = plan.ledger.leaders - ledger.leaders
+    actions = [a for a in plan.actions if not (isinstance(a, JobAction) and a.kind == RESERVE and a.job in unvetted)]
+    return replace(plan, actions=actions)
 
 
 def read_for_release(engine: GridEngine, ledger: Ledger, now: int) -> View:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from ..cluster.model import Consumable, Job, Pending, QueueInstance, Task
 from ..cluster.names import request_allows
 from ..cluster.snapshot import Snapshot
-from .board import Board, age
 from .choose import least_loss
-from .layout import GUEST, Layout
 from .ledger import Claim
+from .ranks import GUEST, RanksAndCapacities
 from .requeueing import work_lost
+from .state import PlanningState, age
 
 CLAIM_SECONDS = 300  # many scheduling runs, even on a slow cell
 
@@ -30,12 +30,12 @@ class _Offer(NamedTuple):
     lacking: list[str]
 
 
-def candidates(snapshot: Snapshot, layout: Layout) -> Iterator[tuple[Pending, list[QueueInstance]]]:
+def candidates(snapshot: Snapshot, ranks: RanksAndCapacities) -> Iterator[tuple[Pending, list[QueueInstance]]]:
     """Pending jobs, oldest first, with the priority instances that they ask for and whose hosts lack something."""
     usable = [
         instance
         for instance in snapshot.instances.values()
-        if layout.rank(instance.queue) > GUEST and not instance.state and snapshot.hosts[instance.host].free
+        if ranks.rank(instance.queue) > GUEST and not instance.state and snapshot.hosts[instance.host].free
     ]
 
     @cache
@@ -53,81 +53,81 @@ def candidates(snapshot: Snapshot, layout: Layout) -> Iterator[tuple[Pending, li
             yield row, places[shape]
 
 
-def live_claims(board: Board) -> list[Claim]:
+def live_claims(state: PlanningState) -> list[Claim]:
     kept = []
-    for claim in board.ledger.claims:
-        waiting = sum(row.tasks for row in board.snapshot.pending_of(claim.job))
+    for claim in state.ledger.claims:
+        waiting = sum(row.tasks for row in state.snapshot.pending_of(claim.job))
         if not claim.waiting_tasks:
-            if board.policy.requeue_multi_host_jobs and board.top_rank(claim.host) >= claim.rank:
+            if state.policy.requeue_multi_host_jobs and state.top_rank(claim.host) >= claim.rank:
                 kept.append(claim)
-        elif not waiting or not board.policy.requeue_for_pending_owners:
+        elif not waiting or not state.policy.requeue_for_pending_owners:
             continue
         elif claim.spent:
             kept += [claim] if waiting >= claim.waiting_tasks else []
-        elif any(seat.rank >= claim.rank and seat.task.start >= claim.since for seat in board.seats(claim.host)):
+        elif any(each.rank >= claim.rank and each.task.start >= claim.since for each in state.tasks_on(claim.host)):
             continue  # an owner took the room
-        elif 0 <= board.now - claim.since < CLAIM_SECONDS:
+        elif 0 <= state.now - claim.since < CLAIM_SECONDS:
             kept.append(claim)
         elif waiting >= claim.waiting_tasks:
             kept.append(claim._replace(spent=True))
     return kept
 
 
-def unblock_owners(board: Board) -> None:
-    taken = {claim.host for claim in board.claims if claim.waiting_tasks and not claim.spent}
-    claimed = Counter(claim.job for claim in board.claims if claim.waiting_tasks)
-    given_up = {claim.job for claim in board.claims if claim.spent}
-    found = [entry for entry in candidates(board.snapshot, board.layout) if entry[0].job not in given_up]
-    found.sort(key=lambda entry: -max(board.layout.rank(item.queue) for item in entry[1]))
+def unblock_owners(state: PlanningState) -> None:
+    taken = {claim.host for claim in state.claims if claim.waiting_tasks and not claim.spent}
+    claimed = Counter(claim.job for claim in state.claims if claim.waiting_tasks)
+    given_up = {claim.job for claim in state.claims if claim.spent}
+    found = [entry for entry in candidates(state.snapshot, state.ranks) if entry[0].job not in given_up]
+    found.sort(key=lambda entry: -max(state.ranks.rank(item.queue) for item in entry[1]))
     for row, asked_for in found:
-        instances, tasks = _confirmed(board, row, asked_for)
-        offers = (_offer(board, row, item) for item in instances if tasks > claimed[row.job] and item.host not in taken)
+        instances, tasks = _confirmed(state, row, asked_for)
+        offers = (_offer(state, row, item) for item in instances if tasks > claimed[row.job] and item.host not in taken)
         for offer in sorted(filter(None, offers), key=lambda offer: offer[:2]):
             if claimed[row.job] >= tasks:
                 break
-            if offer.host in taken or any(board.is_requeued(task.run) for task in offer.victims):
+            if offer.host in taken or any(state.is_requeued(task.run) for task in offer.victims):
                 continue
             reason = f"owner {row.job} is pending for want of {', '.join(offer.lacking)} on {offer.host}"
             for task in offer.victims:
-                board.requeue(task, reason, (str(row.job),))
-            waiting = sum(other.tasks for other in board.snapshot.pending_of(row.job))
-            board.claims.append(Claim(row.job, offer.host, offer.rank, board.now, waiting))
+                state.requeue(task, reason, (str(row.job),))
+            waiting = sum(other.tasks for other in state.snapshot.pending_of(row.job))
+            state.claims.append(Claim(row.job, offer.host, offer.rank, state.now, waiting))
             taken.add(offer.host)
             claimed[row.job] += 1
 
 
-def _confirmed(board: Board, row: Pending, instances: list[QueueInstance]) -> tuple[list[QueueInstance], int]:
-    openings = board.snapshot.openings
+def _confirmed(state: PlanningState, row: Pending, instances: list[QueueInstance]) -> tuple[list[QueueInstance], int]:
+    openings = state.snapshot.openings
     if openings is None:  # a file cannot say who has access, so only a request for priority queues makes an owner
-        queues = board.snapshot.job(row.job).queues
-        named = queues and all(board.layout.rank(entry.partition("@")[0]) > GUEST for entry in queues)
+        queues = state.snapshot.job(row.job).queues
+        named = queues and all(state.ranks.rank(entry.partition("@")[0]) > GUEST for entry in queues)
         return (instances, row.tasks) if named else ([], 0)
     if row.job not in openings:
         return [], 0
     return [item for item in instances if item.name in openings[row.job].instances], openings[row.job].tasks
 
 
-def _offer(board: Board, row: Pending, instance: QueueInstance) -> _Offer | None:
+def _offer(state: PlanningState, row: Pending, instance: QueueInstance) -> _Offer | None:
     """The cheapest requeue that lets one task of `row` start in `instance`."""
-    snapshot, host, rank = board.snapshot, instance.host, board.layout.rank(instance.queue)
-    if any(board.is_requeued(task.run) for task in snapshot.tasks_on(host)):
+    snapshot, host, rank = state.snapshot, instance.host, state.ranks.rank(instance.queue)
+    if any(state.is_requeued(task.run) for task in snapshot.tasks_on(host)):
         return None  # room is already being made here; the next pass sees how much
     lacking = _shortage(snapshot, snapshot.job(row.job), row.slots, host)
     tasks = [
         task
         for task in sorted(snapshot.tasks_on(host), key=age, reverse=True)
-        if GUEST <= board.layout.standing(task) < rank
-        and (not task.suspended or task.run in board.ledger.suspensions)  # never what a person suspended
-        and (not task.spans_hosts or board.policy.requeue_multi_host_jobs)
-        and board.guards.may_requeue(task)
+        if GUEST <= state.ranks.victim_rank(task) < rank
+        and (not task.suspended or task.run in state.ledger.suspensions)  # never what a person suspended
+        and (not task.spans_hosts or state.policy.requeue_multi_host_jobs)
+        and state.guards.may_requeue(task)
     ]
-    pools = [[task for task in tasks if not board.guards.protected(task)]]
-    if board.now - row.submitted >= board.policy.protection_wait:
+    pools = [[task for task in tasks if not state.guards.protected(task)]]
+    if state.now - row.submitted >= state.policy.protection_wait:
         pools.append(tasks)
     for pool in pools:
         for highest in range(GUEST, rank):
-            within = [task for task in pool if board.layout.standing(task) <= highest]
-            offers = [(_freed(snapshot, task, host, list(lacking)), work_lost(task, board.now)) for task in within]
+            within = [task for task in pool if state.ranks.victim_rank(task) <= highest]
+            offers = [(_freed(snapshot, task, host, list(lacking)), work_lost(task, state.now)) for task in within]
             chosen = least_loss(offers, list(lacking.values()))
             if chosen:
                 loss = sum(offers[at][1] for at in chosen)

@@ -74,6 +74,8 @@ class Plan:
     loads: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # host: active slots before, and capacity
     waiting: bool = False  # for a victim that is still in `t`
     alarm: str = ""
+    errors: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     def intent(self, now: int) -> Ledger:
         """The ledger that must be durable before the first command."""

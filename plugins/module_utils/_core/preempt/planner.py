@@ -7,22 +7,22 @@ from dataclasses import replace
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 from . import blocked, resuming
-from .board import Board
 from .guards import unsignallable
-from .layout import GUEST, Layout
 from .ledger import Ledger, Overload, reconcile
 from .plan import ENABLE, ORDER, REQUEUE, RESUME, SUSPEND, Action, Plan, Sharing, Unrelieved
 from .policy import PreemptPolicy
+from .ranks import GUEST, RanksAndCapacities
 from .requeueing import requeue_long_frozen
 from .shield import shield_actions
+from .state import PlanningState
 from .suspending import explain_overload, relieve
 
 
 def plan(snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) -> Plan:
     ledger = reconcile(ledger, snapshot, now)
-    full = _plan(Board(snapshot, policy, ledger, now), alarm="")
+    full = _plan(PlanningState(snapshot, policy, ledger, now), alarm="")
     alarm = _brake(full, snapshot, policy)
-    return _plan(Board(snapshot, policy, ledger, now), alarm) if alarm else full
+    return _plan(PlanningState(snapshot, policy, ledger, now), alarm) if alarm else full
 
 
 def plan_release(snapshot: Snapshot, ledger: Ledger, now: int, reason: str) -> Plan:
@@ -33,78 +33,83 @@ def plan_release(snapshot: Snapshot, ledger: Ledger, now: int, reason: str) -> P
     return Plan(ledger, actions + [Action(ENABLE, reason, instance=name) for name in sorted(ledger.shields)])
 
 
+def plan_or_release(snapshot: Snapshot, policy: PreemptPolicy | None, ledger: Ledger) -> Plan:
+    if policy:
+        return plan(snapshot, policy, ledger, snapshot.time)
+    return plan_release(snapshot, ledger, snapshot.time, "preemption is released or switched off")
+
+
 def hosts_to_examine(census: Snapshot, policy: PreemptPolicy) -> set[str]:
     """The hosts whose used slots alone do not rule out an action."""
-    layout = Layout(policy, census)
-    owned = {item.host for item in census.instances.values() if item.used and layout.rank(item.queue) > GUEST}
+    ranks = RanksAndCapacities(policy, census)
+    owned = {item.host for item in census.instances.values() if item.used and ranks.rank(item.queue) > GUEST}
     hosts = set()
     for host in owned:
-        beyond = sum(item.used for item in census.instances_on(host)) - layout.capacity(host)
+        beyond = sum(item.used for item in census.instances_on(host)) - ranks.capacity(host)
         if beyond > 0 or (beyond == 0 and policy.shield):
             hosts.add(host)
-    return hosts | {item.host for _row, instances in blocked.candidates(census, layout) for item in instances}
+    return hosts | {item.host for _row, instances in blocked.candidates(census, ranks) for item in instances}
 
 
-def _plan(board: Board, alarm: str) -> Plan:
-    policy, may_stop = board.policy, not alarm
-    hosts = board.owned_hosts()
-    loads = {host: board.load(host) for host in {*hosts, *board.ledger.hosts}}
-    began = {host: _overload(board, host) for host in hosts if board.excess(host)}
-    board.claims = blocked.live_claims(board)
+def _plan(state: PlanningState, alarm: str) -> Plan:
+    policy, may_stop = state.policy, not alarm
+    hosts = state.owned_hosts()
+    loads = {host: state.load(host) for host in {*hosts, *state.ledger.hosts}}
+    began = {host: _overload(state, host) for host in hosts if state.excess(host)}
+    state.claims = blocked.live_claims(state)
 
-    resuming.resume_overdue(board, may_stop)
+    resuming.resume_overdue(state, may_stop)
     if may_stop and policy.requeue_for_pending_owners:
-        blocked.unblock_owners(board)
+        blocked.unblock_owners(state)
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
     for _round in range(2 * len(policy.tiers) + 2):
-        before = dict(board.moves)
-        in_transfer = [seat for host in hosts if may_stop for seat in relieve(board, host)]
-        delayed = resuming.resume_what_fits(board, may_stop)
+        before = dict(state.moves)
+        in_transfer = [each for host in hosts if may_stop for each in relieve(state, host)]
+        delayed = resuming.resume_what_fits(state, may_stop)
         if may_stop:
-            resuming.relieve_long_frozen(board)
-        if board.moves == before:
+            resuming.relieve_long_frozen(state)
+        if state.moves == before:
             break
     if may_stop:
-        requeue_long_frozen(board, delayed)
+        requeue_long_frozen(state, delayed)
 
-    actions = sorted([*board.moves.values(), *shield_actions(board)], key=lambda action: ORDER.index(action.kind))
-    left = {host: _overload(board, host) for host in hosts if board.excess(host)}
-    ended = {host: past for host, past in {**began, **board.ledger.overloads}.items() if host not in left}
+    actions = sorted([*state.moves.values(), *shield_actions(state)], key=lambda action: ORDER.index(action.kind))
+    left = {host: _overload(state, host) for host in hosts if state.excess(host)}
+    ended = {host: past for host, past in {**began, **state.ledger.overloads}.items() if host not in left}
     return Plan(
-        ledger=_annotated(board, delayed, left),
+        ledger=_annotated(state, delayed, left),
         actions=actions,
-        unrelieved=[Unrelieved(host, board.excess(host), alarm or explain_overload(board, host)) for host in left],
-        relieved=[Sharing(host, max(0, board.now - past.since), past.owner_users) for host, past in ended.items()],
-        loads={host: (load, board.layout.capacity(host)) for host, load in loads.items() if _is_sized(board, host)},
+        unrelieved=[Unrelieved(host, state.excess(host), alarm or explain_overload(state, host)) for host in left],
+        relieved=[Sharing(host, max(0, state.now - past.since), past.owner_users) for host, past in ended.items()],
+        loads={host: (load, state.ranks.capacity(host)) for host, load in loads.items() if _is_sized(state, host)},
         waiting=bool(in_transfer),
         alarm=alarm,
+        errors=[alarm] if alarm else [],
     )
 
 
-def _is_sized(board: Board, host: str) -> bool:
-    return bool(board.policy.slots_per_host or board.snapshot.instances_on(host))
+def _is_sized(state: PlanningState, host: str) -> bool:
+    return bool(state.policy.slots_per_host or state.snapshot.instances_on(host))
 
 
-def _overload(board: Board, host: str) -> Overload:
-    return Overload(board.overloaded_since(host), tuple(sorted({task.user for task in board.owners(host)})))
+def _overload(state: PlanningState, host: str) -> Overload:
+    return Overload(state.overloaded_since(host), tuple(sorted({task.user for task in state.owners(host)})))
 
 
-def _annotated(board: Board, delayed: dict[Run, int], overloads: dict[str, Overload]) -> Ledger:
+def _annotated(state: PlanningState, delayed: dict[Run, int], overloads: dict[str, Overload]) -> Ledger:
     entries = {
         run: entry if entry.room_since == delayed.get(run) else entry._replace(room_since=delayed.get(run))
-        for run, entry in board.ledger.suspensions.items()
+        for run, entry in state.ledger.suspensions.items()
     }
-    return replace(board.ledger, suspensions=entries, claims=tuple(board.claims), overloads=overloads)
+    return replace(state.ledger, suspensions=entries, claims=tuple(state.claims), overloads=overloads)
 
 
 def _brake(full: Plan, snapshot: Snapshot, policy: PreemptPolicy) -> str:
     stopped = sum(action.task.slots for action in full.actions if action.task and action.kind in (SUSPEND, REQUEUE))
     if policy.brake_share is None or not stopped:
         return ""
-    layout = Layout(policy, snapshot)
-    size = sum(
-        layout.capacity(host) for host in snapshot.hosts if snapshot.instances_on(host) or not snapshot.instances
-    )
+    ranks = RanksAndCapacities(policy, snapshot)
+    size = sum(ranks.capacity(host) for host in snapshot.hosts if snapshot.instances_on(host) or not snapshot.instances)
     if stopped <= policy.brake_share * size:
         return ""
     return (

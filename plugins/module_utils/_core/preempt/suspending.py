@@ -3,55 +3,55 @@
 from __future__ import annotations
 
 from ..cluster.snapshot import grouped
-from .board import Board, Seat
 from .choose import least_harm
 from .requeueing import requeue_spanning
+from .state import PlanningState, TaskOnHost
 
 
-def relieve(board: Board, host: str) -> list[Seat]:
+def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
     """Returns the victims that are still in `t`, where a suspension can be lost."""
-    if not board.excess(host):
+    if not state.excess(host):
         return []
-    guards = board.guards
-    victims = [seat for seat in board.below(host, board.top_rank(host)) if not guards.spared(seat.task)]
-    waited = board.now - board.overloaded_since(host) >= board.policy.protection_wait
-    if board.policy.requeue_multi_host_jobs:
-        requeue_spanning(board, host, victims, waited)
-    need = board.excess(host)
-    owners = board.owner_ids(host)
+    guards = state.guards
+    victims = [each for each in state.below(host, state.top_rank(host)) if not guards.spared(each.task)]
+    waited = state.now - state.overloaded_since(host) >= state.policy.protection_wait
+    if state.policy.requeue_multi_host_jobs:
+        requeue_spanning(state, host, victims, waited)
+    need = state.excess(host)
+    owners = state.owner_ids(host)
     reason = (
-        f"{host} has {board.load(host)} slots active and room for {board.layout.capacity(host)}; "
+        f"{host} has {state.load(host)} slots active and room for {state.ranks.capacity(host)}; "
         f"makes room for owner {', '.join(owners)}"
     )
     in_transfer = []
-    classes = grouped(victims, lambda seat: (bool(guards.protected(seat.task)), board.layout.standing(seat.task)))
-    for (protected, _rank), seats in sorted(classes.items()):
+    classes = grouped(victims, lambda each: (bool(guards.protected(each.task)), state.ranks.victim_rank(each.task)))
+    for (protected, _rank), tasks in sorted(classes.items()):
         if need <= 0 or (protected and not waited):
             break
-        for position in least_harm([(seat.slots, seat.task.slots) for seat in seats], need):
-            seat = seats[position]
-            need -= seat.slots
-            if "t" in seat.task.state:
-                in_transfer.append(seat)
+        for position in least_harm([(each.slots, each.task.slots) for each in tasks], need):
+            each = tasks[position]
+            need -= each.slots
+            if "t" in each.task.state:
+                in_transfer.append(each)
             else:
-                board.freeze(seat.task, reason, owners)
+                state.suspend(each.task, reason, owners)
     return in_transfer
 
 
-def explain_overload(board: Board, host: str) -> str:
+def explain_overload(state: PlanningState, host: str) -> str:
     """Name each task that an owner might expect to be stopped, and why it runs on."""
-    top = board.top_rank(host)
-    guests = board.below(host, top)
+    top = state.top_rank(host)
+    guests = state.below(host, top)
     reasons = []
-    for task in (seat.task for seat in guests):
-        spared, protected = board.guards.spared(task), board.guards.protected(task)
+    for task in (each.task for each in guests):
+        spared, protected = state.guards.spared(task), state.guards.protected(task)
         if spared:
             reasons.append(f"job {task.id} is spared: {spared}")
         elif protected:
-            reasons.append(f"job {task.id} is protected for up to {board.policy.protection_wait} s: {protected}")
+            reasons.append(f"job {task.id} is protected for up to {state.policy.protection_wait} s: {protected}")
         elif "t" in task.state:
             reasons.append(f"waiting for job {task.id}, which is still being started (state t)")
-    fixed = board.load(host) - sum(seat.slots for seat in guests)
-    if fixed > board.layout.capacity(host):
+    fixed = state.load(host) - sum(each.slots for each in guests)
+    if fixed > state.ranks.capacity(host):
         reasons.append(f"owners and tasks outside the guest queues alone hold {fixed} slots")
     return "; ".join(reasons)

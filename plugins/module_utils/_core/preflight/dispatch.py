@@ -13,7 +13,8 @@ from ..dispatch.scheduler import Scheduler
 from ..dispatch.times import Span
 from ..gridengine import qconf
 from ..gridengine.configuration import refused_by_jsv
-from ..passes.dispatch_reading import read_configuration, read_host_zone
+from ..gridengine.owned_objects import read_configuration
+from ..passes.dispatch_reading import read_host_zone
 from ..passes.site import Site
 from ..store.dispatch_ledger import DispatchLedgerFile
 from .finding import ERROR, WARNING, Finding, some

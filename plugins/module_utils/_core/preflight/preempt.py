@@ -10,8 +10,8 @@ from ..cluster.snapshot import Snapshot, grouped
 from ..cluster.units import amount_or_none
 from ..gridengine import qconf, reader
 from ..gridengine.client import GridEngine
-from ..preempt.layout import GUEST, Layout, mismatches
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
 from . import quotas
 from .finding import ERROR, WARNING, Finding, some
 
@@ -33,7 +33,7 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
     for severity, messages in ((ERROR, errors), (WARNING, warnings)):
         for message in messages:
             yield Finding("unknown_name", severity, message, "Correct the policy; qconf -sql lists the queues.")
-    layout = Layout(policy, census)
+    layout = RanksAndCapacities(policy, census)
     owners, guests = _contested(engine, census, layout)
     if not policy.requeue_for_pending_owners:
         yield from _host_limits(engine, owners, guests)
@@ -52,7 +52,9 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
         )
 
 
-def _contested(engine: GridEngine, census: Snapshot, layout: Layout) -> tuple[list[_Instance], list[_Instance]]:
+def _contested(
+    engine: GridEngine, census: Snapshot, layout: RanksAndCapacities
+) -> tuple[list[_Instance], list[_Instance]]:
     """The instances that preempt another on their host, and those that are preempted."""
     settings = qconf.InstanceSettings(engine, list(census.instances.values())).attributes()
 
@@ -132,7 +134,7 @@ def _load_thresholds(engine: GridEngine, owners: list[_Instance]) -> Iterator[Fi
             )
 
 
-def _subordination(layout: Layout, owners: list[_Instance]) -> Iterator[Finding]:
+def _subordination(layout: RanksAndCapacities, owners: list[_Instance]) -> Iterator[Finding]:
     fighting = [
         item.name
         for item in owners

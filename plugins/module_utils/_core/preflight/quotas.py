@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from ..cluster.names import matches, printable
 from ..gridengine import qconf
 from ..gridengine.client import GridEngine
-from ..preempt.layout import GUEST
+from ..preempt.ranks import GUEST
 from .finding import WARNING, Finding
 
 OURS = "gridwarden"  # the dispatch policy's own objects begin with this

@@ -16,8 +16,8 @@ from ..cluster.units import LAST_SECOND, iso
 from ..errors import GridwardenError, PolicyError
 from ..gridengine.accounting import LineCounts, Record, read_accounting
 from ..gridengine.listing import MAX_SLOTS
-from ..preempt.layout import GUEST, Layout, mismatches
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
 from . import workload
 from .host import HostReplay, Rule, Terms
 from .native import SlotWise
@@ -57,7 +57,7 @@ class _HostJob(NamedTuple):
 def compare(replay: Replay, progress: Progress = lambda *_: None, mapper: Mapper = map) -> dict[str, Any]:
     """Hosts are independent, so `mapper` may run them side by side and in any order."""
     _check_capacities(replay)
-    layouts = [Layout(policy, replay.cell) for policy in replay.policies.values()]
+    layouts = [RanksAndCapacities(policy, replay.cell) for policy in replay.policies.values()]
     counts, scores = LineCounts(), [Score() for _name in (*BASELINES, *replay.policies)]
 
     @cache
@@ -72,8 +72,8 @@ def compare(replay: Replay, progress: Progress = lambda *_: None, mapper: Mapper
         jobs, unsized = [], []
         for host, work in extent.hosts.items():
             terms = [
-                Terms(policy, _capacity(layout, host), {queue: layout.rank(queue) for queue in work.queues})
-                for policy, layout in zip(replay.policies.values(), layouts)
+                Terms(policy, _capacity(ranks, host), {queue: ranks.rank(queue) for queue in work.queues})
+                for policy, ranks in zip(replay.policies.values(), layouts)
             ]
             if max(rank for each in terms for rank in each.ranks.values()) <= GUEST:
                 continue
@@ -129,10 +129,10 @@ def _records(replay: Replay, counts: LineCounts, progress: Progress) -> Iterator
                 yield record if host == record.host else record._replace(host=host)
 
 
-def _capacity(layout: Layout, host: str) -> int:
+def _capacity(ranks: RanksAndCapacities, host: str) -> int:
     """0 where it is unknown, as for a host that has left the cell."""
     try:
-        return layout.capacity(host)
+        return ranks.capacity(host)
     except PolicyError:
         return 0
 

@@ -7,8 +7,8 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from ..cluster.model import LOGIN, QueueInstance, Run
-from ..preempt.layout import GUEST
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import GUEST
 from ..preempt.requeueing import work_lost
 from .score import Score
 from .view import Stay

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..preempt.layout import BYSTANDER
+from ..preempt.ranks import BYSTANDER
 from .host import HostReplay, Rule, Terms
 
 

@@ -11,9 +11,9 @@ from ..cluster.names import matches
 from ..cluster.snapshot import Snapshot
 from ..errors import PolicyError, explained
 from ..options import declared, option
-from ..preempt.layout import GUEST, Layout
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import GUEST, RanksAndCapacities
 from ..store import snapshots
 from ..store.files import replace_file
 from ..store.folder import encode
@@ -67,17 +67,17 @@ def anonymous_cluster(names: Anonymizer, snapshot: Snapshot, policy: PreemptPoli
         place = names.place(key)  # ahead of the snapshot, which must hold the groups that this makes
         overrides[place] = min(slots, overrides.get(place, slots))
     anonymous = names.snapshot(snapshot)
-    given, layout = names.aliases.given, Layout(policy, snapshot)
+    given, ranks = names.aliases.given, RanksAndCapacities(policy, snapshot)
 
     def ranked(rank: int, written: tuple[str, ...]) -> tuple[str, ...]:
         if "*" in written:
             return ("*",)
-        queues = [given[QUEUE][name] for name in names.queues if layout.rank(name) == rank]
+        queues = [given[QUEUE][name] for name in names.queues if ranks.rank(name) == rank]
         # What a job's -q names need not exist. In a policy that is an error, unless it is written as a pattern.
         absent = [
             f"[{alias[0]}]{alias[1:]}"
             for name, alias in (*given[QUEUE].items(), *given[QUEUE_PATTERN].items())
-            if layout.rank(name) == rank > GUEST and alias not in queues
+            if ranks.rank(name) == rank > GUEST and alias not in queues
         ]
         return (*queues, *absent) or (f"none#{rank}*",)
 

@@ -15,9 +15,9 @@ from ..options import option
 from ..passes import preempt, schedlog
 from ..passes.site import Site
 from ..preempt import blocked
-from ..preempt.layout import Layout
 from ..preempt.ledger import Ledger, reconcile
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import RanksAndCapacities
 from ..schedlog.records import Booking
 from ..store import journal, snapshots
 from ..store.folder import StateFolder, StateOptions
@@ -74,7 +74,7 @@ def from_cell(site: Site, options: ReportOptions) -> Evidence:
     policy = options.preempt
     snapshot = read_cluster(site.engine, site.now(), describe=bool(policy))
     if policy and policy.requeue_for_pending_owners:
-        wanted = list(blocked.candidates(snapshot, Layout(policy, snapshot)))
+        wanted = list(blocked.candidates(snapshot, RanksAndCapacities(policy, snapshot)))
         snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, wanted))
     evidence = _begin(snapshot, options)
     evidence.warnings += check_names(evidence.policy, qconf.names(site.engine, "-sql"), snapshot)

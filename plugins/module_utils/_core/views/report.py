@@ -11,9 +11,9 @@ from ..cluster import totals
 from ..cluster.names import printable
 from ..cluster.snapshot import Snapshot
 from ..preempt import planner
-from ..preempt.layout import Layout
 from ..preempt.ledger import Ledger, reconcile
 from ..preempt.plan import Plan
+from ..preempt.ranks import RanksAndCapacities
 from ..schedlog.records import Booking
 from .evidence import Evidence
 from .slotmap import HOST_ORDERS, LOGIN, Block, HostLine, has_roles, host_lines, labels_of, letters, role_of
@@ -30,7 +30,7 @@ def cell_report(evidence: Evidence) -> Row:
     roles = has_roles(policy)
     plan = planner.plan(snapshot, policy, evidence.ledger, snapshot.time) if roles else Plan(Ledger())
     lines = host_lines(snapshot, policy)
-    users, queues, layout = totals.by_user(snapshot), totals.by_queue(snapshot), Layout(policy, snapshot)
+    users, queues, ranks = totals.by_user(snapshot), totals.by_queue(snapshot), RanksAndCapacities(policy, snapshot)
     bookings = evidence.bookings and sorted(evidence.bookings, key=lambda booking: (booking.start, booking.job))
     return {
         "version": VERSION,
@@ -51,7 +51,7 @@ def cell_report(evidence: Evidence) -> Row:
         "logins": any(block.state == LOGIN for line in lines for block in line.blocks),
         "letters": {"user": letters(users), "queue": letters(queues)},
         "users": _holders(users),
-        "queues": [{**row, "role": role_of(layout, row["name"])} for row in _holders(queues)],
+        "queues": [{**row, "role": role_of(ranks, row["name"])} for row in _holders(queues)],
         "action_counts": Counter(action.kind for action in plan.actions),
         "actions": _capped([action.as_dict() for action in plan.actions]),
         "unrelieved": _capped([item._asdict() for item in plan.unrelieved]),

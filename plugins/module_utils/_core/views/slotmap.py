@@ -12,10 +12,10 @@ from ..cluster.names import short
 from ..cluster.snapshot import Snapshot
 from ..cluster.totals import Totals
 from ..errors import PolicyError
-from ..preempt.board import Board
-from ..preempt.layout import GUEST, Layout, mismatches
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
+from ..preempt.state import PlanningState
 
 # For a cell with no policy: no task is a guest, and every host past its capacity is overloaded.
 NO_ROLES = PreemptPolicy(priority_queues=("*",))
@@ -97,17 +97,17 @@ def check_names(policy: PreemptPolicy, queues: Collection[str], cluster: Snapsho
     return warnings
 
 
-def role_of(layout: Layout, queue: str) -> str:
-    rank = layout.rank(queue)
+def role_of(ranks: RanksAndCapacities, queue: str) -> str:
+    rank = ranks.rank(queue)
     return OWNER_ROLE if rank > GUEST else GUEST_ROLE if rank == GUEST else OTHER_ROLE
 
 
 def host_lines(cluster: Snapshot, policy: PreemptPolicy, shown: Snapshot | None = None) -> list[HostLine]:
     """The hosts of `shown`, a selection from `cluster`. Tasks outside it keep their slots: those are not free."""
     shown = shown or cluster
-    board = Board(cluster, policy, Ledger(), cluster.time)
+    planning = PlanningState(cluster, policy, Ledger(), cluster.time)
     selected = None if shown is cluster else {task.run for task in shown.tasks}
-    return [_line(board, host, selected) for host in sorted(shown.hosts, key=natural)]
+    return [_line(planning, host, selected) for host in sorted(shown.hosts, key=natural)]
 
 
 def labels_of(lines: list[HostLine]) -> dict[str, str]:
@@ -130,11 +130,11 @@ def letters(totals: Mapping[str, Totals], earlier: Mapping[str, str] | None = No
     return {name: kept.get(name) or next(unused) for name in largest}
 
 
-def _line(board: Board, host: str, selected: Container[Run] | None) -> HostLine:
-    snapshot = board.snapshot
+def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -> HostLine:
+    snapshot = planning.snapshot
     held: dict[tuple[str, str, str, bool], list[tuple[int, Task]]] = {}
     for task in snapshot.tasks_on(host):
-        state = FROZEN if task.suspended else ACTIVE if board.guards.is_load(task) else LOGIN
+        state = FROZEN if task.suspended else ACTIVE if planning.guards.is_load(task) else LOGIN
         chosen = selected is None or task.run in selected
         for part in task.parts:
             if part.host == host:
@@ -142,10 +142,10 @@ def _line(board: Board, host: str, selected: Container[Run] | None) -> HostLine:
     blocks = []
     for (state, user, queue, chosen), parts in held.items():
         slots, tasks = zip(*parts)
-        blocks.append(Block(state, role_of(board.layout, queue), user, queue, chosen, sum(slots), list(tasks)))
+        blocks.append(Block(state, role_of(planning.ranks, queue), user, queue, chosen, sum(slots), list(tasks)))
     blocks.sort(key=lambda block: (_STATES.index(block.state), _ROLES.index(block.role), block.user, block.queue))
     try:
-        capacity = board.layout.capacity(host)
+        capacity = planning.ranks.capacity(host)
     except PolicyError:
         capacity = None
     active = sum(block.slots for block in blocks if block.state == ACTIVE)
@@ -156,7 +156,7 @@ def _line(board: Board, host: str, selected: Container[Run] | None) -> HostLine:
         load_average=snapshot.hosts[host].load,
         active=active,
         frozen=sum(block.slots for block in blocks if block.state == FROZEN),
-        over=board.excess(host) if capacity is not None and active > capacity else 0,
+        over=planning.excess(host) if capacity is not None and active > capacity else 0,
         unreachable=snapshot.unreachable(host),
         disabled=bool(snapshot.instances) and all("d" in item.state.lower() for item in instances),
         blocks=blocks,

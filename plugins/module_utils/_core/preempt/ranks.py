@@ -16,12 +16,12 @@ BYSTANDER = -1  # load that is never touched
 GUEST = 0  # owners' tiers count up from 1
 
 
-class Layout:
+class RanksAndCapacities:
     def __init__(self, policy: PreemptPolicy, snapshot: Snapshot) -> None:
         self._policy = policy
         self._snapshot = snapshot
         self._ranks: dict[str, int] = {}
-        self._standings: dict[tuple[Part, ...], int] = {}
+        self._victim_ranks: dict[tuple[Part, ...], int] = {}
         self._capacities: dict[str, int] = {}
 
     def rank(self, queue: str) -> int:
@@ -33,13 +33,13 @@ class Layout:
         """The claim that a task has to one host."""
         return max(self.rank(part.queue) for part in task.parts if part.host == host)
 
-    def standing(self, task: Task) -> int:
+    def victim_rank(self, task: Task) -> int:
         """The rank that must be beaten to stop a task."""
-        standing = self._standings.get(task.parts)
-        if standing is None:
+        victim_rank = self._victim_ranks.get(task.parts)
+        if victim_rank is None:
             ranks = [self.rank(part.queue) for part in task.parts]
-            standing = self._standings[task.parts] = BYSTANDER if BYSTANDER in ranks else max(ranks)
-        return standing
+            victim_rank = self._victim_ranks[task.parts] = BYSTANDER if BYSTANDER in ranks else max(ranks)
+        return victim_rank
 
     def capacity(self, host: str) -> int:
         if host not in self._capacities:

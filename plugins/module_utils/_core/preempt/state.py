@@ -7,15 +7,15 @@ from typing import NamedTuple
 from ..cluster.model import Run, Task
 from ..cluster.snapshot import Snapshot
 from .guards import Guards
-from .layout import GUEST, Layout
 from .ledger import Claim, Ledger
 from .plan import REQUEUE, RESUME, SUSPEND, Action
 from .policy import PreemptPolicy
+from .ranks import GUEST, RanksAndCapacities
 
 _OWNERS_NAMED = 5
 
 
-class Seat(NamedTuple):
+class TaskOnHost(NamedTuple):
     """A task that counts as load, as seen from one of its hosts."""
 
     task: Task
@@ -25,36 +25,36 @@ class Seat(NamedTuple):
 
 
 class _Active(NamedTuple):
-    seats: list[Seat]
+    tasks: list[TaskOnHost]
     load: int
     top_rank: int
 
 
-class Board:
+class PlanningState:
     def __init__(self, snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) -> None:
         self.snapshot, self.policy, self.ledger, self.now = snapshot, policy, ledger, now
-        self.layout = Layout(policy, snapshot)
+        self.ranks = RanksAndCapacities(policy, snapshot)
         self.guards = Guards(snapshot, policy, ledger, now)
         self.frozen: dict[Run, Task] = {run: task for run in ledger.suspensions if (task := snapshot.task(run))}
         self.moves: dict[Run, Action] = {}
         self.claims: list[Claim] = []
-        self._seats: dict[str, list[Seat]] = {}
+        self._tasks_on: dict[str, list[TaskOnHost]] = {}
         self._active: dict[str, _Active] = {}
 
     def owned_hosts(self) -> list[str]:
         """Those with a task in a priority queue, in name order."""
         places = {part for task in self.snapshot.tasks for part in task.parts}
-        return sorted({host for queue, host, _slots in places if self.layout.rank(queue) > GUEST})
+        return sorted({host for queue, host, _slots in places if self.ranks.rank(queue) > GUEST})
 
-    def seats(self, host: str) -> list[Seat]:
-        if host not in self._seats:
-            self._seats[host] = [
-                self._seat(task, host) for task in self.snapshot.tasks_on(host) if self.guards.is_load(task)
+    def tasks_on(self, host: str) -> list[TaskOnHost]:
+        if host not in self._tasks_on:
+            self._tasks_on[host] = [
+                self._on_host(task, host) for task in self.snapshot.tasks_on(host) if self.guards.is_load(task)
             ]
-        return self._seats[host]
+        return self._tasks_on[host]
 
-    def active(self, host: str) -> list[Seat]:
-        return (self._active.get(host) or self._count_active(host)).seats
+    def active(self, host: str) -> list[TaskOnHost]:
+        return (self._active.get(host) or self._count_active(host)).tasks
 
     def load(self, host: str) -> int:
         return (self._active.get(host) or self._count_active(host)).load
@@ -64,31 +64,31 @@ class Board:
 
     def excess(self, host: str) -> int:
         """Rule 1: only a host with an active owner can be overloaded."""
-        return max(0, self.load(host) - self.layout.capacity(host)) if self.top_rank(host) > GUEST else 0
+        return max(0, self.load(host) - self.ranks.capacity(host)) if self.top_rank(host) > GUEST else 0
 
     def owners(self, host: str) -> list[Task]:
         top = self.top_rank(host)
-        return [seat.task for seat in self.active(host) if seat.rank == top > GUEST]
+        return [each.task for each in self.active(host) if each.rank == top > GUEST]
 
     def owner_ids(self, host: str) -> tuple[str, ...]:
         newest = sorted(self.owners(host), key=age, reverse=True)
         return tuple(task.id for task in newest[:_OWNERS_NAMED])
 
-    def below(self, host: str, rank: int) -> list[Seat]:
+    def below(self, host: str, rank: int) -> list[TaskOnHost]:
         """The active tasks that `rank` preempts, in the order in which they are taken."""
-        seats = [seat for seat in self.active(host) if GUEST <= self.layout.standing(seat.task) < rank]
-        return sorted(seats, key=lambda seat: age(seat.task), reverse=self.policy.victim_order == "newest")
+        tasks = [each for each in self.active(host) if GUEST <= self.ranks.victim_rank(each.task) < rank]
+        return sorted(tasks, key=lambda each: age(each.task), reverse=self.policy.victim_order == "newest")
 
     def overloaded_since(self, host: str) -> int:
         """The first sight of an overload dates it from the arrival that completed it."""
         known = self.ledger.overloads.get(host)
-        starts = (seat.task.start for seat in self.seats(host) if not seat.task.suspended)
+        starts = (each.task.start for each in self.tasks_on(host) if not each.task.suspended)
         return min(self.now, known.since if known else max(starts, default=self.now))
 
     def is_requeued(self, run: Run) -> bool:
         return run in self.moves and self.moves[run].kind == REQUEUE
 
-    def freeze(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
+    def suspend(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
         self.frozen[task.run] = task
         self._move(
             task.run,
@@ -96,7 +96,7 @@ class Board:
             cancels=RESUME,
         )
 
-    def thaw(self, task: Task, reason: str) -> None:
+    def resume(self, task: Task, reason: str) -> None:
         del self.frozen[task.run]
         self._move(task.run, Action(RESUME, reason, task), cancels=SUSPEND)
 
@@ -112,25 +112,25 @@ class Board:
         for host in action.hosts:
             self._active.pop(host, None)
 
-    def _seat(self, task: Task, host: str) -> Seat:
+    def _on_host(self, task: Task, host: str) -> TaskOnHost:
         if len(task.parts) == 1:  # nearly every task
             queue, _host, slots = task.parts[0]
-            return Seat(task, task.run, slots, self.layout.rank(queue))
-        return Seat(task, task.run, task.slots_on(host), self.layout.rank_on(task, host))
+            return TaskOnHost(task, task.run, slots, self.ranks.rank(queue))
+        return TaskOnHost(task, task.run, task.slots_on(host), self.ranks.rank_on(task, host))
 
     def _count_active(self, host: str) -> _Active:
-        seats, load, top = [], 0, GUEST
-        for seat in self.seats(host):
-            task, run, slots, rank = seat
+        tasks, load, top = [], 0, GUEST
+        for each in self.tasks_on(host):
+            task, run, slots, rank = each
             if run in self.moves:
                 active = self.moves[run].kind == RESUME and not task.suspended_by_queue
             else:
                 active = not task.suspended
             if active:
-                seats.append(seat)
+                tasks.append(each)
                 load += slots
                 top = rank if rank > top else top
-        self._active[host] = _Active(seats, load, top)
+        self._active[host] = _Active(tasks, load, top)
         return self._active[host]
 
 

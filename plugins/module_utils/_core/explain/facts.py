@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..cluster.formatting import span
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import iso
 from ..gridengine.waiting import Waiting
@@ -13,11 +14,10 @@ from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..store.journal import Line
 from .history import JobId
-from .words import span
 
 
 @dataclass(frozen=True)
-class Case:
+class JobFacts:
     wanted: JobId
     snapshot: Snapshot  # with the job, and all else on the hosts that a pass would examine
     policy: PreemptPolicy | None
