@@ -4,11 +4,18 @@ import pytest
 from hypothesis import settings
 
 from tests.lab.cluster import Cluster, why_unavailable
+from tests.lab.installation import OCS
 from tests.lab.jobs import Jobs
 from tests.lab.product import Controller, Product, write_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("not_on_ocs"):
+        if OCS:
+            pytest.skip(f"Left out on Open Cluster Scheduler: {marker.args[0]}")
 
 
 def require(reason):

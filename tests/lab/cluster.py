@@ -1,4 +1,4 @@
-"""A real Grid Engine cell from Debian's packages, sealed in namespaces of its own.
+"""A real Grid Engine cell from Debian's packages or from an installed OCS, sealed in namespaces of its own.
 
 Hosts are qmaster.lab and node1.lab, node2.lab and so on. Each node has owner.q and guest.q.
 """
@@ -9,10 +9,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .installation import BINARIES, BOOTSTRAP, CONFIGURATION, INSTALLED, OCS, PE_DEFAULTS, SHARED, UTILITIES
 from .sealed import Sealed, wait_for
 
-BINARIES = Path("/usr/lib/gridengine")
-SHARED = Path("/usr/share/gridengine")
 USERS = {"owner1": 7101, "guest1": 7102, "guest2": 7103, "guest3": 7104, "warden": 7105}
 QUICK_SCHEDULER = {
     "schedule_interval": "0:0:2",
@@ -46,7 +45,7 @@ class Cluster:
         self.root = self.folder / "root"
         self.common = self.root / "default" / "common"
         self.environment = {
-            "PATH": f"{BINARIES}:/usr/sbin:/usr/bin:/sbin:/bin",
+            "PATH": f"{BINARIES}:{UTILITIES}:/usr/sbin:/usr/bin:/sbin:/bin",
             "LANG": "C.UTF-8",
             "SGE_ROOT": str(self.root),
             "SGE_CELL": "default",
@@ -123,6 +122,9 @@ class Cluster:
         )
 
     def set_host(self, host, complex_values):
+        """OCS limits a host's slots to its processors unless a limit is given, so there it gets one out of reach."""
+        if OCS and host != "global" and "slots=" not in complex_values:
+            complex_values = f"slots=999,{complex_values}".removesuffix(",NONE")
         self.run("qconf", "-rattr", "exechost", "complex_values", complex_values, host)
 
     def make_consumable(self, name, default="0"):
@@ -195,11 +197,9 @@ class Cluster:
                 self._start_node(number, node)
         self.load("-Ahgrp", {"group_name": "@allhosts", "hostlist": " ".join(self.nodes)})
         for name, rule in (("smp", "$pe_slots"), ("mpi", "$round_robin")):
-            unused = dict.fromkeys(
-                ("user_lists", "xuser_lists", "start_proc_args", "stop_proc_args", "qsort_args"), "NONE"
-            )
+            unused = dict.fromkeys(("user_lists", "xuser_lists", "start_proc_args", "stop_proc_args"), "NONE")
             flags = {"control_slaves": "TRUE" if name == "mpi" else "FALSE", "job_is_first_task": "FALSE"}
-            fixed = {"urgency_slots": "min", "accounting_summary": "FALSE"}
+            fixed = {"urgency_slots": "min", "accounting_summary": "FALSE", **PE_DEFAULTS}
             self.load("-Ap", {"pe_name": name, "slots": 999999, "allocation_rule": rule, **unused, **flags, **fixed})
         self._pristine["factory"] = self.run("qconf", "-ssconf")
         self.set_scheduler(**QUICK_SCHEDULER)
@@ -211,6 +211,8 @@ class Cluster:
         self.run("qconf", "-tsm")
         if not simulated:
             wait_for(lambda: not self.run("qselect", "-qs", "u", check=False), 180, "the nodes to report")
+            for node in self.nodes:
+                self.set_host(node, "NONE")
 
     def _name_hosts_and_users(self):
         # An overlay, since a bind mount is lost when a package replaces the file under it.
@@ -234,11 +236,11 @@ class Cluster:
         for folder in (self.common, spool / "qmaster", spool / "execd", spool / "db"):
             folder.mkdir(parents=True)
         for name in ("bin", "lib", "util", "utilbin"):
-            (self.root / name).symlink_to(Path("/var/lib/gridengine") / name)
+            (self.root / name).symlink_to(INSTALLED / name)
         exported = ("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT")
         (self.common / "settings.sh").write_text("".join(f"export {key}={self.environment[key]}\n" for key in exported))
         (self.common / "act_qmaster").write_text("qmaster.lab\n")
-        bootstrap = {"admin_user": "none", "ignore_fqdn": "true", "spooling_params": spool / "db"}
+        bootstrap = {"admin_user": "none", "ignore_fqdn": "true", "spooling_params": spool / "db", **BOOTSTRAP}
         _rewrite("default-bootstrap", self.common / "bootstrap", qmaster_spool_dir=spool / "qmaster", **bootstrap)
         _rewrite(
             "default-configuration",
@@ -251,11 +253,12 @@ class Cluster:
             max_aj_instances=1000000,
             max_aj_tasks=1000000,
             qmaster_params="SIMULATE_EXECDS=true" if simulated else "none",
+            **CONFIGURATION,
         )
         self.run("spoolinit", "berkeleydb", "libspoolb", spool / "db", "init")
         self.run("spooldefaults", "configuration", self.folder / "global")
-        self.run("spooldefaults", "complexes", SHARED / "util/resources/centry")
-        self.run("spooldefaults", "usersets", SHARED / "util/resources/usersets")
+        self.run("spooldefaults", "complexes", INSTALLED / "util/resources/centry")
+        self.run("spooldefaults", "usersets", INSTALLED / "util/resources/usersets")
         self.run("spooldefaults", "managers", "root")
 
     def _start_node(self, number, node):
@@ -279,4 +282,4 @@ def _address(number):
 
 def _rewrite(template, target, **changes):
     values = {**attributes((SHARED / template).read_text().replace("\\\n", " ")), **changes}
-    target.write_text("".join(f"{name} {value}\n" for name, value in values.items()))
+    target.write_text("".join(f"{name} {value}\n" for name, value in values.items() if value is not None))

@@ -10,9 +10,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from .cluster import BINARIES, QUICK_SCHEDULER, SHARED, USERS, Cluster, attributes
+from .cluster import QUICK_SCHEDULER, USERS, Cluster, attributes
 from .hosts import SHARED as EXPORT
 from .hosts import Host, Hosts
+from .installation import BINARIES, SHARED
 from .sealed import wait_for
 
 

@@ -2,11 +2,11 @@
 
 import shutil
 
-from .cluster import BINARIES
+from .installation import BINARIES
 
 
 class Shims:
-    """Only the product sees them: the tests call Debian's binaries directly. A script finds the real one in $REAL."""
+    """Only the product sees them: the tests call the real binaries directly. A script finds the real one in $REAL."""
 
     def __init__(self, cluster):
         self._link = cluster.root / "bin"
@@ -31,7 +31,7 @@ class Shims:
         draft.replace(self._folder / command)
 
     def remove(self, command):
-        (self._folder / command).unlink()
+        (self._folder / command).unlink(missing_ok=True)  # OCS has no qevent
 
     def restore(self):
         for real in BINARIES.glob("q*"):
