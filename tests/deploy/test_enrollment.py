@@ -53,6 +53,19 @@ def test_a_submit_host_is_added_on_request_and_taken_back(cluster, enroll):
         assert ("qmaster.lab" in cluster.run("qconf", "-ss")) == listed
 
 
+def test_a_submit_host_that_is_listed_under_another_domain_stays(cluster, enroll):
+    hosts = cluster.run("cat", "/etc/hosts")
+    cluster.run("sed", "-i", "s/ qmaster$/ qmaster qmaster.elsewhere/", "/etc/hosts")
+    cluster.run("hostname", "qmaster.elsewhere")
+    try:
+        assert not any("submit_host" in change for change in enroll(submit_host=True)["changes"])
+        enroll(state="absent")
+    finally:
+        cluster.run("hostname", "qmaster.lab")
+        cluster.run("sh", "-c", 'printf %s "$0" >/etc/hosts', hosts)
+    assert "qmaster.lab" in cluster.run("qconf", "-ss")
+
+
 def test_a_grant_that_a_person_has_removed_is_no_obstacle(cluster, enroll):
     enroll(rights="operator")
     cluster.run("qconf", "-do", "warden")

@@ -8,8 +8,10 @@ from contextlib import suppress
 import pytest
 
 from plugins.module_utils._core.cluster import rows
+from plugins.module_utils._core.cluster.objects import Meaning, subordinates
+from plugins.module_utils._core.cluster.units import time_limit
 from plugins.module_utils._core.errors import GridwardenError
-from plugins.module_utils._core.gridengine import qconf
+from plugins.module_utils._core.gridengine import objects
 from plugins.module_utils._core.gridengine.details import parse_details
 from plugins.module_utils._core.gridengine.hosts import parse_hosts
 from plugins.module_utils._core.passes import preempt, schedlog
@@ -61,9 +63,10 @@ def use_schedule(path):
 
 
 def use_qconf(path):
-    for attributes in qconf.parse_objects(path.read_text(errors="replace")):
-        qconf.time_limit(attributes)
-        qconf.subordinates(attributes.get("subordinate_list", ""))
+    for attributes in objects.parse(path.read_text(errors="replace")):
+        time_limit(attributes)
+        Meaning().differences(attributes, {name: f"{value} " for name, value in attributes.items()})
+        subordinates(attributes.get("subordinate_list", ""))
 
 
 READERS = {

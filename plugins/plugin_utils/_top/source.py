@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ...module_utils._core.cluster import totals
 from ...module_utils._core.cluster.anonymize import Aliases, Anonymizer
+from ...module_utils._core.cluster.objects import QUEUES
 from ...module_utils._core.cluster.selection import Selection, select
 from ...module_utils._core.cluster.snapshot import Snapshot
-from ...module_utils._core.gridengine import qconf
+from ...module_utils._core.gridengine import objects
 from ...module_utils._core.gridengine.details import read_details
 from ...module_utils._core.gridengine.reader import read_cluster
 from ...module_utils._core.passes.site import Site
@@ -75,7 +76,7 @@ class Source:
         cluster = read_cluster(site.engine, site.now(), hostgroups=bool(self._wanted.hosts or policy.hostgroups))
         # A queue whose hosts are all gone has no instances, but it exists.
         missing = unmatched([name for tier in policy.tiers for name in tier], cluster.queues)
-        slotmap.check_names(policy, qconf.names(site.engine, "-sql") if missing else cluster.queues, cluster)
+        slotmap.check_names(policy, objects.names(site.engine, QUEUES) if missing else cluster.queues, cluster)
         # Only a job's type tells a login session from load. That is costly to ask, and matters only on a crowded host.
         doubtful = {task.job for host in _crowded(cluster, policy) for task in cluster.tasks_on(host)}
         return replace(cluster, jobs={**cluster.jobs, **read_details(site.engine, doubtful)})

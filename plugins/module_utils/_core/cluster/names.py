@@ -10,9 +10,9 @@ def short(host: str) -> str:
     return host.partition(".")[0].lower()
 
 
-def same_host(one: str, other: str) -> bool:
-    """Grid Engine writes a host short in one place and qualified in another."""
-    if "." in one and "." in other:
+def same_host(one: str, other: str, ignore_domain: bool = False) -> bool:
+    """Grid Engine writes a host short in one place and qualified in another. `ignore_domain` is its ignore_fqdn."""
+    if "." in one and "." in other and not ignore_domain:
         return one.lower() == other.lower()
     return short(one) == short(other)
 
@@ -46,16 +46,22 @@ def request_allows(requested: Iterable[str], queue: str, host: str, groups: Mapp
 class HostNames:
     """Gives every spelling of a host one name: the qualified one, where that is known."""
 
-    def __init__(self, known: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], ignore_domain: bool = False) -> None:
         self._by_short: dict[str, list[str]] = {}
+        self._ignore_domain = ignore_domain
         for name in sorted(set(known), key=lambda name: ("." not in name, name)):
-            spellings = self._by_short.setdefault(short(name), [])
-            if not any(same_host(name, other) for other in spellings):
-                spellings.append(name)
+            if name not in self:
+                self._by_short.setdefault(short(name), []).append(name)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._spellings(name))
 
     def resolve(self, name: str) -> str:
-        found = [other for other in self._by_short.get(short(name), ()) if same_host(name, other)]
+        found = self._spellings(name)
         return found[0] if len(found) == 1 else name
+
+    def _spellings(self, name: str) -> list[str]:
+        return [other for other in self._by_short.get(short(name), ()) if same_host(name, other, self._ignore_domain)]
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GridwardenError, PolicyError, explained
-from ..gridengine import qconf
 from ..gridengine.cell import Cell, CellOptions
 from ..options import option
 from ..store import dispatch_ledger
@@ -105,10 +104,8 @@ def _obstacle(cell: Cell, in_use: StateFolder, wanted: Path, deployed: Deployed 
 
 
 def _admin_user(cell: Cell) -> str:
-    path = cell.common / "bootstrap"
-    with explained("read", path):
-        text = path.read_text(errors="replace").expandtabs(1)
-    name = next((found["admin_user"] for found in qconf.parse_objects(text) if "admin_user" in found), "none")
+    with explained("read", cell.common / "bootstrap"):
+        name = cell.bootstrap().get("admin_user", "none")
     return "root" if name.lower() == "none" else name
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cluster.names import HostNames
+from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
-from ..gridengine import qconf, reader
+from ..gridengine import objects, reader
 from ..gridengine.details import read_details
 from ..gridengine.openings import find_openings
 from ..gridengine.waiting import ask_why_waiting
@@ -49,7 +50,7 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
     # A pass may act during the read. What it froze is in the ledger afterwards, and what it resumed was there before.
     after = file.load()
     ledger = replace(after, suspensions={**before.suspensions, **after.suspensions})
-    warnings = check_names(policy, qconf.names(site.engine, "-sql"), snapshot) if policy else []
+    warnings = check_names(policy, objects.names(site.engine, QUEUES), snapshot) if policy else []
     waiting = None
     rows = find(snapshot, wanted)[1]
     if rows:

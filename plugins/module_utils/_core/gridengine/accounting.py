@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from ..cluster.model import BATCH, QRSH
+from ..cluster.objects import pairs
 from ..cluster.snapshot import kind_by_name
 from ..cluster.units import LAST_SECOND, time_limit, timestamp
 from ..errors import GridwardenError, explained
 from .listing import MAX_SLOTS
-from .qconf import pairs
 
 MAX_LINE = 2**20
 _LINES_TO_PROVE_ITSELF = 100

@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import re
 import socket
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cluster.names import printable, same_host
+from ..cluster.names import HostNames, printable
 from ..errors import GridwardenError
 from ..options import option
 
 DEBIAN_DEFAULTS = Path("/etc/default/gridengine")
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(SGE_\w+)=["']?([^\s;"'`$]+)""", re.MULTILINE)
+_BOOTSTRAP_LINE = re.compile(r"^(\w+)[ \t]+(\S+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,14 @@ class Cell:
             "TZ": "UTC0",  # listed times carry no zone, and a run is named by its start time
         }
 
+    def bootstrap(self) -> dict[str, str]:
+        """The settings that were fixed at installation, such as admin_user."""
+        return _assignments(self.common / "bootstrap", _BOOTSTRAP_LINE)
+
+    def host_names(self, known: Iterable[str]) -> HostNames:
+        """Under ignore_fqdn, which is the default, names that differ only in domain are one host."""
+        return HostNames(known, self.bootstrap().get("ignore_fqdn", "true").lower() in ("true", "1"))
+
     def acting_qmaster(self) -> str:
         path = self.common / "act_qmaster"
         try:
@@ -71,11 +81,11 @@ class Cell:
             raise GridwardenError(f"{path} is missing or names no host. Has the qmaster been started?") from error
 
     def is_acting_here(self) -> bool:
-        return is_this_host(self.acting_qmaster())
+        return self.names_this_host([self.acting_qmaster()])
 
-
-def is_this_host(name: str) -> bool:
-    return same_host(name, socket.gethostname()) or _is_own_address(name)
+    def names_this_host(self, names: list[str]) -> bool:
+        # Names first: the other test looks up each host's address.
+        return socket.gethostname() in self.host_names(names) or any(map(_is_own_address, names))
 
 
 def _is_own_address(name: str) -> bool:
@@ -89,8 +99,8 @@ def _is_own_address(name: str) -> bool:
     return True
 
 
-def _assignments(path: Path) -> dict[str, str]:
+def _assignments(path: Path, form: re.Pattern[str] = _ASSIGNMENT) -> dict[str, str]:
     """The plain assignments of a shell file, which is read and never run."""
     if not path.is_file():
         return {}
-    return dict(_ASSIGNMENT.findall(path.read_text(encoding="utf-8-sig", errors="replace")))
+    return dict(form.findall(path.read_text(encoding="utf-8-sig", errors="replace")))

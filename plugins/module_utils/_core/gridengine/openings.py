@@ -10,9 +10,10 @@ from collections.abc import Mapping, Sequence
 
 from ..cluster.model import Job, Opening, Pending, QueueInstance
 from ..cluster.names import HostNames
+from ..cluster.objects import PARALLEL_ENVIRONMENTS, SCHEDULER
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none
-from . import qconf, reader
+from . import objects, reader
 from .client import GridEngine
 from .details import read_details
 from .document import parse, reading
@@ -56,7 +57,7 @@ def _tasks_allowed(engine: GridEngine, row: Pending, job: Job, now: int) -> int:
     if job.not_before > now or job.advance_reservation:
         return 0
     running = reader.collect(reader.start_qstat(engine, "rs", users=[row.user])).tasks
-    per_user = int(amount_or_none(qconf.show(engine, "-ssconf").get("maxujobs")) or 0)
+    per_user = int(amount_or_none(objects.show(engine, SCHEDULER).get("maxujobs")) or 0)
     limits = [row.tasks]
     if per_user:
         limits.append(per_user - len(running))
@@ -94,9 +95,9 @@ def _pe_has_room(engine: GridEngine, row: Pending, job: Job) -> bool:
     """The job must fit on one host, and its parallel environment must have the slots."""
     if not job.pe:
         return True
-    if job.pe not in qconf.names(engine, "-spl"):  # a pattern
+    if job.pe not in objects.names(engine, PARALLEL_ENVIRONMENTS):  # a pattern
         return False
-    pe = qconf.show(engine, "-sp", job.pe)
+    pe = objects.show(engine, PARALLEL_ENVIRONMENTS, job.pe)
     rule, total = pe.get("allocation_rule", ""), amount_or_none(pe.get("slots")) or 0
     if rule.isdigit() and int(rule) != row.slots:
         return False

@@ -1,42 +1,42 @@
-"""Read and write the objects and settings that a policy may own."""
+"""Read and write the objects and settings that a policy may own, as the text that its ledger holds."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..cluster import objects as kinds
+from ..cluster.objects import Attributes
 from ..dispatch.plan import Change
 from ..dispatch.view import CALENDAR, COMPLEX, HOST_CALENDARS, PREFIX, QUEUE_CALENDAR, QUOTA, SCHEDULER, USERSET, Item
-from . import configuration, qconf
+from . import objects
 from .client import GridEngine
 
-_NAMED_OBJECTS = {QUOTA: configuration.QUOTA_SET, CALENDAR: configuration.CALENDAR, USERSET: configuration.USERSET}
-_SINGLE_VALUES = {
-    COMPLEX: configuration.write_complex,
-    SCHEDULER: configuration.write_scheduler,
-    QUEUE_CALENDAR: configuration.write_queue_calendar,
-}
+KINDS = {COMPLEX: kinds.COMPLEXES, USERSET: kinds.USERSETS, QUOTA: kinds.QUOTA_SETS, CALENDAR: kinds.CALENDARS}
 
 
 class Configuration(NamedTuple):
     items: dict[Item, str]
-    queues: list[qconf.Attributes]
+    queues: list[Attributes]
 
 
 def read_configuration(engine: GridEngine) -> Configuration:
-    queues = configuration.read_queues(engine, qconf.names(engine, "-sql"))
-    usersets = configuration.read_usersets(engine, [n for n in qconf.names(engine, "-sul") if n.startswith(PREFIX)])
-    calendars = {queue["qname"]: queue.get("calendar", "NONE").partition(",") for queue in queues}
+    def texts(kind: str, ours_only: bool = True) -> dict[str, str]:
+        wanted = [name for name in objects.names(engine, kind) if name.startswith(PREFIX)] if ours_only else None
+        return {name: objects.as_text(found) for name, found in objects.read(engine, kind, wanted).items()}
+
+    queues = objects.read(engine, kinds.QUEUES)
+    calendars = {name: queue.get("calendar", kinds.NONE).partition(",") for name, queue in queues.items()}
     by_kind = {
-        SCHEDULER: qconf.show(engine, "-ssconf"),
-        COMPLEX: configuration.read_complexes(engine),
-        USERSET: {name: configuration.as_text(found) for name, found in usersets.items()},
-        QUOTA: configuration.read_quota_sets(engine),
-        CALENDAR: configuration.read_calendars(engine, PREFIX),
+        SCHEDULER: objects.show(engine, kinds.SCHEDULER),
+        COMPLEX: {name: " ".join(row.values()) for name, row in objects.read(engine, kinds.COMPLEXES).items()},
+        USERSET: texts(kinds.USERSETS),
+        QUOTA: texts(kinds.QUOTA_SETS, ours_only=False),
+        CALENDAR: texts(kinds.CALENDARS),
         QUEUE_CALENDAR: {queue: usual for queue, (usual, _comma, _others) in calendars.items()},
         HOST_CALENDARS: {queue: others for queue, (_usual, _comma, others) in calendars.items() if others},
     }
     items = {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
-    return Configuration(items, queues)
+    return Configuration(items, [{"qname": name, **queue} for name, queue in queues.items()])
 
 
 def read_objects(engine: GridEngine) -> dict[Item, str]:
@@ -44,7 +44,11 @@ def read_objects(engine: GridEngine) -> dict[Item, str]:
 
 
 def write_object(engine: GridEngine, change: Change) -> str:
-    kind, name = change.item
-    if kind in _SINGLE_VALUES:
-        return _SINGLE_VALUES[kind](engine, name, change.after)
-    return configuration.write(engine, _NAMED_OBJECTS[kind], name, change.after, exists=bool(change.before))
+    """An empty text deletes the object. Returns what qconf said."""
+    (kind, name), text = change.item, change.after
+    if kind == QUEUE_CALENDAR:  # this keeps the calendars that the queue has on single hosts
+        return engine.start("qconf", "-rattr", "queue", "calendar", text, name).reply().text
+    if kind == SCHEDULER:
+        return objects.update(engine, kinds.SCHEDULER, "", {name: text}).text
+    found = [{"columns": text}] if kind == COMPLEX else objects.parse(text)
+    return objects.write(engine, KINDS[kind], name, found[0] if text else None, exists=bool(change.before)).text

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from ..cluster.model import Run, Task
-from ..cluster.names import HostNames
+from ..cluster.objects import GLOBAL, HOST_CONFIGS, PARALLEL_ENVIRONMENTS, Attributes
 from ..cluster.snapshot import Snapshot
-from . import qconf
+from . import objects, qconf
 from .client import GridEngine
 
 _QUICK = ("NONE", "/BIN/TRUE")
@@ -18,16 +18,15 @@ def with_prolog(engine: GridEngine, snapshot: Snapshot, tasks: Sequence[Task]) -
     """Those with a prolog from their queue, their host or the cell, or a start procedure from their PE."""
     names = {part.instance for task in tasks for part in task.parts} & snapshot.instances.keys()
     settings = qconf.InstanceSettings(engine, [snapshot.instances[name] for name in names])
-    if _is_set(qconf.show(engine, "-sconf"), "prolog"):
+    if _is_set(objects.show(engine, GLOBAL), "prolog"):
         return {task.run for task in tasks}
     slow = {name for name, queue in settings.attributes().items() if _is_set(queue, "prolog")}
-    spellings, hosts = HostNames(snapshot.hosts), {host for task in tasks for host in task.hosts}
-    local = qconf.show_each(
-        engine, "-sconf", [h for h in qconf.names(engine, "-sconfl") if spellings.resolve(h) in hosts]
-    )
+    spellings, hosts = engine.cell.host_names(snapshot.hosts), {host for task in tasks for host in task.hosts}
+    configured = [host for host in objects.names(engine, HOST_CONFIGS) if spellings.resolve(host) in hosts]
+    local = objects.read(engine, HOST_CONFIGS, configured)
     slow |= {spellings.resolve(host) for host, found in local.items() if _is_set(found, "prolog")}
     parallel = {task.job: snapshot.job(task.job).pe for task in tasks if snapshot.job(task.job).pe}
-    environments = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl") if parallel else ())
+    environments = objects.read(engine, PARALLEL_ENVIRONMENTS) if parallel else {}
     slow_pes = [name for name, pe in environments.items() if _is_set(pe, "start_proc_args")]
     return {
         task.run
@@ -37,5 +36,5 @@ def with_prolog(engine: GridEngine, snapshot: Snapshot, tasks: Sequence[Task]) -
     }
 
 
-def _is_set(attributes: qconf.Attributes, name: str) -> bool:
+def _is_set(attributes: Attributes, name: str) -> bool:
     return attributes.get(name, "NONE").upper() not in _QUICK

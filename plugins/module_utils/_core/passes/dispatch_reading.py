@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from ..cluster.model import Pending, Task
 from ..cluster.names import HostNames
+from ..cluster.objects import PARALLEL_ENVIRONMENTS, USERSETS, Attributes, pairs
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none, time_limit
 from ..dispatch import planner
@@ -31,7 +32,7 @@ from ..dispatch.view import (
     QueueRules,
     View,
 )
-from ..gridengine import configuration, offers, qconf, reader
+from ..gridengine import objects, offers, qconf, reader
 from ..gridengine.client import GridEngine
 from ..gridengine.details import read_details
 from ..gridengine.document import chunked
@@ -120,7 +121,7 @@ def read_view(engine: GridEngine, policy: DispatchPolicy, period: Period, ledger
         operator_holds=jobs_in(read_holds(engine)) if any_held else frozenset(),
         other_holds=others,
         postponed=jobs_in(reader.collect(postponed)) if postponed else frozenset(),
-        may_reserve=not configuration.refused_by_jsv(engine, ["R"] if period.help_starving else []),
+        may_reserve=not qconf.refused_by_jsv(engine, ["R"] if period.help_starving else []),
         refused=frozenset(),
     )
     return _with_selections(engine, view, policy, (row.job for row in snapshot.pending), _SELECTIONS_PER_PASS)
@@ -140,7 +141,7 @@ def _with_offers(engine: GridEngine, view: View, memory: str) -> View:
     values, global_free = offers.parse_values(qhost, memory)
     names_groups = any(entry.count("@") > 1 for job in jobs for entry in job.queues)
     groups = qconf.read_hostgroups(engine, hosts) if names_groups else {}
-    pes = qconf.show_each(engine, "-sp", qconf.names(engine, "-spl")) if any(job.pe for job in jobs) else {}
+    pes = objects.read(engine, PARALLEL_ENVIRONMENTS) if any(job.pe for job in jobs) else {}
     return replace(
         view,
         snapshot=replace(view.snapshot, instances=instances, hosts=hosts, consumables=consumables, hostgroups=groups),
@@ -213,13 +214,13 @@ def _read_rules(engine: GridEngine, config: Configuration, snapshot: Snapshot, m
     """A queue is read host by host only if it sets one of these attributes for some hosts."""
     varied = [q["qname"] for q in config.queues if any("[" in q.get(name, "") for name in (*_RULE_ATTRIBUTES, memory))]
     plain = [queue for queue in config.queues if queue["qname"] not in varied]
-    instances = configuration.read_queues(engine, [f"{name}@*" for name in varied if name in snapshot.queues])
-    lists = {name for found in plain + instances for key in _ACCESS_LISTS for name in qconf.pairs(found.get(key, ""))}
-    members = {name: qconf.pairs(each["entries"]) for name, each in configuration.read_usersets(engine, lists).items()}
+    instances = objects.read_instances(engine, [f"{name}@*" for name in varied if name in snapshot.queues])
+    lists = {name for found in plain + instances for key in _ACCESS_LISTS for name in pairs(found.get(key, ""))}
+    members = {name: pairs(each["entries"]) for name, each in objects.read(engine, USERSETS, lists).items()}
     forced = {item.name for item, text in config.items.items() if item.kind == COMPLEX and " FORCED " in text}
 
-    def rules_of(found: qconf.Attributes) -> QueueRules:
-        listed = {name: frozenset(qconf.pairs(found.get(name, ""))) for name in _RULE_ATTRIBUTES}
+    def rules_of(found: Attributes) -> QueueRules:
+        listed = {name: frozenset(pairs(found.get(name, ""))) for name in _RULE_ATTRIBUTES}
         users, barred = (frozenset(user for name in listed[key] for user in members[name]) for key in _ACCESS_LISTS)
         return QueueRules(
             users if listed["user_lists"] else None,

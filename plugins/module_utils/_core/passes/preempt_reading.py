@@ -6,9 +6,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..cluster.names import HostNames
+from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError, GridwardenError, PolicyError
-from ..gridengine import qconf, reader
+from ..gridengine import objects, reader
 from ..gridengine.openings import find_openings
 from ..gridengine.watcher import Question
 from ..preempt import blocked, planner
@@ -26,7 +27,7 @@ def read_and_plan(
     snapshot = site.watcher.read(question, site.now(), dispatched_to)
     errors, warnings = mismatches(policy, snapshot.queues, snapshot.hostgroups) if policy else ([], [])
     if policy and errors:  # a queue whose hosts are all gone has no instances, but it exists
-        errors, warnings = mismatches(policy, qconf.names(site.engine, "-sql"), snapshot.hostgroups)
+        errors, warnings = mismatches(policy, objects.names(site.engine, QUEUES), snapshot.hostgroups)
     if errors and not actor.unattended:
         raise PolicyError(" ".join(errors))
     unread = site.watcher.remembered

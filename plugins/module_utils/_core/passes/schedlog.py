@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..cluster.objects import SCHEDULER
 from ..errors import GridwardenError, PolicyError, explained
-from ..gridengine import qconf
+from ..gridengine import objects
 from ..gridengine.cell import Cell, CellOptions
 from ..gridengine.client import GridEngine
 from ..gridengine.process import Process
@@ -99,7 +100,7 @@ def publish_and_report(options: CellOptions, paths: SchedlogOptions, dry_run: bo
 def why_empty(engine: GridEngine) -> list[str]:
     """An idle cell gives an empty interval too, and that deserves no warning. Nor does a qmaster that is away."""
     with suppress(GridwardenError):
-        if qconf.show(engine, "-ssconf").get("max_reservation") == "0":
+        if objects.show(engine, SCHEDULER).get("max_reservation") == "0":
             return ["The interval is empty because max_reservation is 0. Raise it with qconf -msconf."]
     return []
 

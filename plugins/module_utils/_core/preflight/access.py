@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..cluster.names import printable, same_host
+from ..cluster.names import printable
+from ..cluster.objects import ADMIN_HOSTS, SUBMIT_HOSTS
 from ..errors import DoubtfulViewError, GridwardenError
-from ..gridengine import qconf
-from ..gridengine.cell import is_this_host
+from ..gridengine import objects, qconf
 from ..gridengine.defaults import check_qstat_defaults
 from ..passes.site import Site
 from .finding import ERROR, WARNING, Finding, some
@@ -18,25 +18,23 @@ from .finding import ERROR, WARNING, Finding, some
 _NETWORK_FILESYSTEMS = re.compile(r"nfs|cifs|smb|lustre|gpfs|beegfs|ceph|gluster|panfs|weka|gfs2|ocfs2")
 
 
-def is_listed(site: Site, switch: str) -> bool:
-    """Whether `qconf -sh` or `-ss` names this host. The qmaster refuses the question from a stranger."""
+def is_listed(site: Site, kind: str) -> bool:
+    """Whether this host is an admin host, or a submit host. The qmaster refuses the question from a stranger."""
     try:
-        listed = qconf.names(site.engine, switch)
+        return site.cell.names_this_host(objects.names(site.engine, kind))
     except GridwardenError as error:
         if "denied" not in str(error):
             raise
         return False
-    # Names first: the other test looks up each host's address.
-    return any(same_host(name, os.uname().nodename) for name in listed) or any(map(is_this_host, listed))
 
 
 def hosts(site: Site, needs_qalter: bool, wants_notes: bool) -> Iterator[Finding]:
     name = os.uname().nodename
-    if not is_listed(site, "-sh"):
+    if not is_listed(site, ADMIN_HOSTS):
         yield Finding(
             "admin_host", ERROR, f"{name} is not an admin host, so qmod is refused.", f"Run: qconf -ah {name}"
         )
-    if (needs_qalter or wants_notes) and not is_listed(site, "-ss"):
+    if (needs_qalter or wants_notes) and not is_listed(site, SUBMIT_HOSTS):
         loss = "the policy needs it" if needs_qalter else "frozen jobs get no note in qstat -j"
         message = f"{name} is not a submit host, so qalter is refused, and {loss}."
         yield Finding("submit_host", ERROR if needs_qalter else WARNING, message, f"Run: qconf -as {name}")
@@ -59,7 +57,7 @@ def qstat_defaults(site: Site, user: str) -> Iterator[Finding]:
 def state_folder(site: Site) -> Iterator[Finding]:
     listing = site.cell.common / "shadow_masters"
     named = printable(" ".join(listing.read_text(errors="replace").split())).split() if listing.is_file() else []
-    others = [name for name in named if not is_this_host(name)]
+    others = [name for name in named if not site.cell.names_this_host([name])]
     folder = site.folder.path.resolve()
     if others and not folder.is_relative_to(site.cell.common.resolve()) and not _is_on_network(folder):
         yield Finding(

@@ -6,14 +6,15 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..cluster.names import matches
+from ..cluster.objects import PROJECTS
 from ..cluster.units import amount_or_none
 from ..dispatch.policy import DispatchPolicy
 from ..dispatch.problems import problems
 from ..dispatch.scheduler import Scheduler
 from ..dispatch.times import Span
-from ..gridengine import qconf
-from ..gridengine.configuration import refused_by_jsv
+from ..gridengine import objects
 from ..gridengine.owned_objects import read_configuration
+from ..gridengine.qconf import refused_by_jsv
 from ..passes.dispatch_reading import read_host_zone
 from ..passes.site import Site
 from ..store.dispatch_ledger import DispatchLedgerFile
@@ -77,7 +78,7 @@ def _jobs_without_h_rt(scheduler: Scheduler) -> Finding:
 
 
 def _project_tickets(site: Site) -> Iterator[Finding]:
-    projects = qconf.show_each(site.engine, "-sprj", qconf.names(site.engine, "-sprjl"))
+    projects = objects.read(site.engine, PROJECTS)
     favoured = [name for name, project in projects.items() if amount_or_none(project.get("oticket"))]
     if favoured:
         yield Finding(

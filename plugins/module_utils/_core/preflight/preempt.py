@@ -6,9 +6,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..cluster.model import QueueInstance
+from ..cluster.objects import (
+    EXEC_HOSTS,
+    GLOBAL,
+    HOSTGROUPS,
+    PARALLEL_ENVIRONMENTS,
+    QUEUES,
+    SCHEDULER,
+    Attributes,
+    is_set,
+    pairs,
+    subordinates,
+)
 from ..cluster.snapshot import Snapshot, grouped
 from ..cluster.units import amount_or_none
-from ..gridengine import qconf, reader
+from ..gridengine import objects, qconf, reader
 from ..gridengine.client import GridEngine
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
@@ -23,13 +35,13 @@ class _Instance(NamedTuple):
     host: str
     slots: int
     rank: int
-    settings: qconf.Attributes
+    settings: Attributes
 
 
 def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
     census = reader.collect_census(reader.start_census(engine), 0)
-    queues = qconf.names(engine, "-sql")
-    errors, warnings = mismatches(policy, queues, qconf.names(engine, "-shgrpl"))
+    queues = objects.names(engine, QUEUES)
+    errors, warnings = mismatches(policy, queues, objects.names(engine, HOSTGROUPS))
     for severity, messages in ((ERROR, errors), (WARNING, warnings)):
         for message in messages:
             yield Finding("unknown_name", severity, message, "Correct the policy; qconf -sql lists the queues.")
@@ -42,7 +54,7 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
     yield from _load_thresholds(engine, owners)
     yield from _subordination(layout, owners)
     yield from _ineffective_suspension(engine, policy, guests)
-    if qconf.is_set(qconf.show(engine, "-sconf").get("qmaster_params", ""), "ENABLE_RESCHEDULE_KILL"):
+    if is_set(objects.show(engine, GLOBAL).get("qmaster_params", ""), "ENABLE_RESCHEDULE_KILL"):
         yield Finding(
             "reschedule_kill",
             WARNING,
@@ -76,8 +88,8 @@ def _host_limits(engine: GridEngine, owners: list[_Instance], guests: list[_Inst
     owners_on, guests_on = (grouped(items, lambda item: item.host) for items in (owners, guests))
     short_of_slots: dict[str, list[str]] = {}
     shared: dict[str, list[str]] = {}
-    for host, settings in qconf.show_each(engine, "-se", sorted(owners_on)).items():
-        for name, value in qconf.pairs(settings.get("complex_values", "")).items():
+    for host, settings in objects.read(engine, EXEC_HOSTS, sorted(owners_on)).items():
+        for name, value in pairs(settings.get("complex_values", "")).items():
             guests_slots, limit = sum(item.slots for item in guests_on[host]), amount_or_none(value) or 0
             if name == "slots" and limit < guests_slots + max(item.slots for item in owners_on[host]):
                 short_of_slots.setdefault(ERROR if limit <= guests_slots else WARNING, []).append(host)
@@ -102,7 +114,7 @@ def _host_limits(engine: GridEngine, owners: list[_Instance], guests: list[_Inst
 
 
 def _global_consumables(engine: GridEngine) -> Iterator[Finding]:
-    defined = qconf.pairs(qconf.show(engine, "-se", "global").get("complex_values", ""))
+    defined = pairs(objects.show(engine, EXEC_HOSTS, "global").get("complex_values", ""))
     for name in sorted(defined.keys() & qconf.read_consumables(engine).keys()):
         if not name.startswith(quotas.OURS):
             yield Finding(
@@ -114,9 +126,9 @@ def _global_consumables(engine: GridEngine) -> Iterator[Finding]:
 
 
 def _load_thresholds(engine: GridEngine, owners: list[_Instance]) -> Iterator[Finding]:
-    adjusted = qconf.pairs(qconf.show(engine, "-ssconf").get("job_load_adjustments", ""))
+    adjusted = pairs(objects.show(engine, SCHEDULER).get("job_load_adjustments", ""))
     for setting, items in sorted(grouped(owners, lambda item: item.settings.get("load_thresholds", "")).items()):
-        thresholds, where = qconf.pairs(setting), some(item.name for item in items)
+        thresholds, where = pairs(setting), some(item.name for item in items)
         certain = any(name.startswith("np_load") and (amount_or_none(at) or 0) <= 1 for name, at in thresholds.items())
         if thresholds:
             yield Finding(
@@ -138,7 +150,7 @@ def _subordination(layout: RanksAndCapacities, owners: list[_Instance]) -> Itera
     fighting = [
         item.name
         for item in owners
-        if any(layout.rank(queue) >= GUEST for queue in qconf.subordinates(item.settings.get("subordinate_list", "")))
+        if any(layout.rank(queue) >= GUEST for queue in subordinates(item.settings.get("subordinate_list", "")))
     ]
     if fighting:
         yield Finding(
@@ -151,8 +163,12 @@ def _subordination(layout: RanksAndCapacities, owners: list[_Instance]) -> Itera
 
 
 def _ineffective_suspension(engine: GridEngine, policy: PreemptPolicy, guests: list[_Instance]) -> Iterator[Finding]:
-    offered = sorted({pe for item in guests for pe in qconf.pairs(item.settings.get("pe_list", ""))})
-    tight = [name for name, pe in qconf.show_each(engine, "-sp", offered).items() if pe.get("control_slaves") == "TRUE"]
+    offered = sorted({pe for item in guests for pe in pairs(item.settings.get("pe_list", ""))})
+    tight = [
+        name
+        for name, pe in objects.read(engine, PARALLEL_ENVIRONMENTS, offered).items()
+        if pe.get("control_slaves") == "TRUE"
+    ]
     if tight:
         yield Finding(
             "tight_integration",

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..cluster.objects import SCHEDULER, is_set
 from ..errors import GridwardenError
-from ..gridengine import qconf
+from ..gridengine import objects
 from ..gridengine.client import GridEngine
 from .finding import WARNING, Finding
 
@@ -17,8 +18,8 @@ _DELAYS = {
 
 
 def best_signal(engine: GridEngine) -> dict[str, str]:
-    scheduler = qconf.show(engine, "-ssconf")
-    if qconf.is_set(scheduler.get("params", ""), "MONITOR") and scheduler.get("max_reservation", "0") != "0":
+    scheduler = objects.show(engine, SCHEDULER)
+    if is_set(scheduler.get("params", ""), "MONITOR") and scheduler.get("max_reservation", "0") != "0":
         signal = "schedule log"
     else:
         signal = "qevent" if _has_qevent(engine) else "polling"

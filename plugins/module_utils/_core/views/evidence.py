@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..cluster.anonymize import Anonymizer, rebuilt
+from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
 from ..errors import GridwardenError
-from ..gridengine import qconf
+from ..gridengine import objects
 from ..gridengine.openings import find_openings
 from ..gridengine.reader import read_cluster
 from ..options import option
@@ -77,7 +78,7 @@ def from_cell(site: Site, options: ReportOptions) -> Evidence:
         wanted = list(blocked.candidates(snapshot, RanksAndCapacities(policy, snapshot)))
         snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, wanted))
     evidence = _begin(snapshot, options)
-    evidence.warnings += check_names(evidence.policy, qconf.names(site.engine, "-sql"), snapshot)
+    evidence.warnings += check_names(evidence.policy, objects.names(site.engine, QUEUES), snapshot)
     _add_records(evidence, site.folder, site.cell.common.parent)
     if site.folder.is_released(preempt.SECTION):
         evidence.notices.append("Preemption is released: no controller acts until someone enforces again.")
