@@ -47,7 +47,7 @@ def test_top_shows_slots_overload_and_then_the_frozen_guest(jobs, product, confi
 
 
 def test_report_has_the_plan_the_reservations_and_the_journal_and_changes_nothing(cluster, jobs, product, tmp_path):
-    [frozen] = jobs.guests(
+    [suspended] = jobs.guests(
         4,
         options=(
             "-N",
@@ -69,15 +69,15 @@ def test_report_has_the_plan_the_reservations_and_the_journal_and_changes_nothin
     page, hidden = (html.parse(str(tmp_path / name)).getroot() for name in ("real.html", "hidden.html"))
     [action] = product.preempt(check=True)["actions"]
     assert rows(page, "plan") == [["suspend", f"{next_victim} sleep", "guest2", "4", action["reason"]]]
-    [[job, user, slots, host, _seconds, why]] = rows(page, "frozen-now")
-    assert (job, user, slots, host) == (frozen + " <script>{{7}}", "guest1", "4", "node1.lab")
+    [[job, user, slots, host, _seconds, why]] = rows(page, "suspended-now")
+    assert (job, user, slots, host) == (suspended + " <script>{{7}}", "guest1", "4", "node1.lab")
     assert why == f"makes room for owner {owner}"
     assert [(row[0], row[2]) for row in rows(page, "guests")] == [("guest1", "1")]
     assert [row[0] for row in rows(page, "owners")] == ["owner1"]
     assert " ".join(page.find_class("booking")[0].text_content().split()).startswith(
         f"{waiting} patient guest3 4 slots on node1.lab"
     )
-    assert jobs.stopped() == {frozen}
+    assert jobs.stopped() == {suspended}
     assert files == {path: path.read_bytes() for path in (cluster.common / "gridwarden").iterdir()}
     assert not (cluster.common / "schedule.last").exists()
 
@@ -150,9 +150,9 @@ def test_anonymised_snapshot_and_view_hold_no_name_and_plan_the_same(cluster, jo
 
 def test_inventory_feeds_a_play_that_runs_on_the_idle_node_alone(cluster, jobs, product, tmp_path):
     jobs.guests(3)
-    [frozen] = jobs.guests(1, node="node2")
-    cluster.run("qmod", "-sj", frozen)
-    jobs.wait_stopped(frozen)
+    [suspended] = jobs.guests(1, node="node2")
+    cluster.run("qmod", "-sj", suspended)
+    jobs.wait_stopped(suspended)
     (tmp_path / "cell.yml").write_text(f"plugin: gridwarden.sge.cell\nsge_root: {cluster.root}\n")
     asked = "sge_load, hostvars['node1.lab'].sge_used_slots, groups.sge_state_suspended, groups.sge_queue_guest_q"
     facts = "{{ [" + asked + "] | to_json }}"

@@ -73,7 +73,7 @@ def test_page_fits_the_screen_loads_nothing_and_draws_every_slot(browser, pages,
     assert browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
     assert not any(browser.each(".card, .bar[style]", "it.scrollWidth > it.clientWidth + 3"))
     # Each host's blocks, measured against the frame of its capacity.
-    measured = """[it.querySelector('b').title, ...['.active', '.frozen'].map(state =>
+    measured = """[it.querySelector('b').title, ...['.active', '.suspended'].map(state =>
       [...it.querySelectorAll('i' + state)].reduce((sum, block) => sum + block.getBoundingClientRect().width, 0)
       / it.querySelector('u').getBoundingClientRect().width)]"""
     drawn = {
@@ -81,7 +81,10 @@ def test_page_fits_the_screen_loads_nothing_and_draws_every_slot(browser, pages,
         for name, *shares in browser.each(".hosts li[id]", measured)
     }
     assert drawn == {
-        name: [sum(task.slots for task in cell.tasks_on(name) if task.suspended == frozen) for frozen in (False, True)]
+        name: [
+            sum(task.slots for task in cell.tasks_on(name) if task.suspended == suspended)
+            for suspended in (False, True)
+        ]
         for name in cell.hosts
     }
 
@@ -126,8 +129,8 @@ def test_each_colour_goes_with_a_letter_a_pattern_or_words(browser, pages):
 
     assert set(browser.each(".hosts i.owner", LETTER)) == {'"O"'}
     assert set(browser.each(".hosts i.guest", LETTER)) == {'"G"'}
-    assert set(browser.each(".hosts i.frozen", "getComputedStyle(it).backgroundImage.slice(0, 9)")) == {"repeating"}
-    assert browser.each(".hosts em") == ["! 4 over", "! 4 over", "* 16 frozen"]
+    assert set(browser.each(".hosts i.suspended", "getComputedStyle(it).backgroundImage.slice(0, 9)")) == {"repeating"}
+    assert browser.each(".hosts em") == ["! 4 over", "! 4 over", "* 16 suspended"]
     browser.click("label[for$=user]")
     key = dict(browser.each(".only-user i:not(.plain)", f"[it.closest('li').innerText, {LETTER}]"))
     assert len(set(key.values())) == len({task.user for task in cell.tasks})
@@ -158,9 +161,9 @@ def test_page_gives_the_plan_of_sge_preempt_and_the_journals_sums(browser, pages
     ]
     guests = browser.each(".guests tbody tr", "[...it.cells].map(cell => cell.innerText)")
     assert {row[0] for row in guests} == {line["user"] for line in lines}
-    for user, frozen, _times, _longest, lost, _requeues in guests:
+    for user, suspended, _times, _longest, lost, _requeues in guests:
         own = [line for line in lines if line["user"] == user]
-        assert float(frozen) == round(sum(line.get("frozen_seconds", 0) * line["slots"] for line in own) / 3600, 1)
+        assert float(suspended) == round(sum(line.get("frozen_seconds", 0) * line["slots"] for line in own) / 3600, 1)
         assert float(lost) == round(sum(line.get("lost_slot_seconds", 0) for line in own) / 3600, 1)
     assert sum(map(int, browser.each(".owners [data-label=Times]"))) == sum("shared_seconds" in line for line in lines)
 
@@ -225,7 +228,7 @@ def test_anonymised_page_holds_no_name_and_the_same_numbers(browser, tmp_path):
         assert "typo.q" in done.stderr
         browser.open(page)
         numbers.append(
-            [sorted(browser.each(it)) for it in (".figures b, td.n", ".plan td b, .frozen-now td b", ".hosts em")]
+            [sorted(browser.each(it)) for it in (".figures b, td.n", ".plan td b, .suspended-now td b", ".hosts em")]
         )
         found.append({name for name in names if name in page.read_text().replace("track", "")})
 
@@ -325,8 +328,8 @@ def test_account_counts_what_happened_within_its_days():
             {"time": "", "action": "resume"},
         ]
     )
-    frozen = {Run(1, 0, 5): Suspension(("node1",), 4, "gus", NOW - 150, confirmed=True)}
-    account.add_ongoing(Ledger(frozen, overloads={"node1": Overload(NOW - 7, ("otto",))}), NOW)
+    suspended = {Run(1, 0, 5): Suspension(("node1",), 4, "gus", NOW - 150, confirmed=True)}
+    account.add_ongoing(Ledger(suspended, overloads={"node1": Overload(NOW - 7, ("otto",))}), NOW)
 
     assert account.guests == {"gus": GuestCost(1, 2 * (100 + 100 + 50) + 4 * 150, 150, 1, 5000)}
     assert account.owners == {"olga": OwnerCost(2, 63, 60), "otto": OwnerCost(2, 10, 7)}

@@ -36,7 +36,7 @@ def after_a_pass(snapshot, rules=None):
     return carry_out(plan(snapshot, rules or policy(), EMPTY, NOW), snapshot)
 
 
-def test_frozen_guest_learns_who_displaced_it_and_whose_end_frees_it():
+def test_suspended_guest_learns_who_displaced_it_and_whose_end_frees_it():
     snapshot, ledger = after_a_pass(snapshot_of([task(1, 2), owner(2, 1), owner(3, 3)]))
 
     found = finding(1, replace(snapshot, time=NOW + 300), ledger)
@@ -44,7 +44,7 @@ def test_frozen_guest_learns_who_displaced_it_and_whose_end_frees_it():
     assert (found["status"], found["since"], found["displaced_by"]) == ("frozen", iso(NOW), ["3", "2"])
     assert (found["resumes_after_any_of"], found["resumes_by"]) == (["3"], None)
     assert "(5 min ago)" in found["text"]
-    assert "owner 3 (work) of owner1" in found["text"]
+    assert "job 3 of owner1, in owner.q, called work" in found["text"]
     assert finding(3, snapshot, ledger)["displaced"] == ["1"]
 
 
@@ -183,7 +183,7 @@ def test_reason_given_for_each_of_many_hosts_does_not_bury_the_others():
     assert found["why"] == [f"Grid Engine: {said[0]} (and 499 more like it)", "Grid Engine: job limit reached"]
 
 
-def test_array_shows_its_frozen_tasks_first_and_any_task_when_asked():
+def test_array_shows_its_suspended_tasks_first_and_any_task_when_asked():
     tasks = [task(5, number=n, hosts="abc"[n % 3], state="s" if n == 29 else "r") for n in range(1, 31)]
     snapshot = snapshot_of(tasks, pending=[waiting(5, ranges="31-99999999:2", tasks=49999985), waiting(5, "hqw", "32")])
     ledger = ours(tasks[28])
@@ -217,7 +217,7 @@ def test_command_answers_from_a_file_and_shows_a_name_as_text(offline, tmp_path)
 
     shown = offline.command("explain", 1, *where, "--state-dir", tmp_path).stdout
 
-    assert "1 is frozen by gridwarden" in shown
+    assert "1 is suspended by gridwarden" in shown
     assert shown.count("?[2J[red]<script>{{7*7}}") == 2
     assert offline.json("explain", 1, *where)["findings"][0]["status"] == "suspended"
     assert offline.json("explain", 2, *where[:2])["findings"][0]["status"] == "running"

@@ -73,7 +73,7 @@ def test_each_line_is_one_line_of_text(history):
     assert history().out.splitlines() == [
         "2027-01-31T12:00:00Z suspend 14.3 of ann on n1.lab",
         "2027-01-31T13:00:00Z FAILED to suspend 140 of anna on n10.lab: denied",
-        "2027-01-31T14:00:00Z resume 14.4 of ann on n1.lab, n2.lab: it was frozen for 1 h 5 min",
+        "2027-01-31T14:00:00Z resume 14.4 of ann on n1.lab, n2.lab: it was suspended for 1 h 5 min",
         "2027-01-31T15:00:00Z would disable guest.q@n2.lab on n2.lab",
         "2027-01-31T16:00:00Z order 3 jobs?[2J (7, 98-99): two?lines",
         "2027-01-31T17:00:00Z hold 14 of 7",

@@ -14,9 +14,9 @@ from .scenes import NOW, carry_out, moves, ours, owner, policy, snapshot_of, tas
 TIERS = {"priority_tiers": [["top.q"], ["owner.q"]]}
 
 
-def scene(tasks, expected, frozen=(), seconds=10, jobs=None, states=None, **options):
-    """`frozen` are the numbers of the jobs that the ledger holds."""
-    ledger = ours(*(each for each in tasks if each.job in frozen), seconds=seconds)
+def scene(tasks, expected, suspended=(), seconds=10, jobs=None, states=None, **options):
+    """`suspended` are the numbers of the jobs that the ledger holds."""
+    ledger = ours(*(each for each in tasks if each.job in suspended), seconds=seconds)
     return snapshot_of(tasks, jobs, states=states), policy(**options), ledger, expected
 
 
@@ -45,14 +45,14 @@ SCENES = {
     "resume oldest first, then what else fits": scene(
         [task(1, 2, state="s"), task(2, 2, state="s"), task(3, state="s"), owner(4)],
         "resume 1 resume 3",
-        frozen=(1, 2, 3),
+        suspended=(1, 2, 3),
     ),
-    "resume all with no owner": scene([task(1, 4, state="s"), task(2, 4)], "resume 1", frozen=(1,)),
+    "resume all with no owner": scene([task(1, 4, state="s"), task(2, 4)], "resume 1", suspended=(1,)),
     "resume into what a suspension left over": scene(
-        [task(1, state="s"), task(2, 4), owner(3)], "resume 1 suspend 2", frozen=(1,)
+        [task(1, state="s"), task(2, 4), owner(3)], "resume 1 suspend 2", suspended=(1,)
     ),
     "a spanning task needs each host": scene(
-        [task(1, 2, hosts="ab", state="s"), owner(2, 3, hosts="b")], "", frozen=(1,), suspend_multi_host_jobs=True
+        [task(1, 2, hosts="ab", state="s"), owner(2, 3, hosts="b")], "", suspended=(1,), suspend_multi_host_jobs=True
     ),
     "a spanning task costs all its slots": scene(
         [task(1, 2), task(2, 1, hosts="abc"), owner(3, 2)], "suspend 1", suspend_multi_host_jobs=True
@@ -100,7 +100,7 @@ SCENES = {
     "protection steers": scene([task(1, 3), task(2, age=5), owner(3, age=1)], "suspend 1", min_run_time=60),
     "protection holds for a while": scene([task(2, 4, age=5), owner(3, age=1)], "", min_run_time=600),
     "then the owner wins": scene([task(2, 4, age=90), owner(3, age=61)], "suspend 2", min_run_time=600),
-    "frozen long enough swaps": scene(
+    "suspended long enough swaps": scene(
         [task(1, 3), task(2, state="s"), owner(3)], "resume 2 suspend 1", (2,), max_frozen_time=10
     ),
     "but only with a stand-in": scene([task(2, state="s"), owner(3, 4)], "", (2,), max_frozen_time=10),
@@ -182,7 +182,7 @@ def test_stream_of_owners_does_not_stretch_the_wait_for_protected_guests():
 
 def test_release_leaves_what_cannot_be_reached_in_the_ledger():
     tasks = [task(1, state="s"), task(2, hosts="b", state="s"), task(3, state="s"), owner(4, 4)]
-    result = plan_release(snapshot_of(tasks, states={"b": "u"}), ours(*tasks[:2]), NOW, "released")
+    result = plan_release(snapshot_of(tasks, states={"b": "u"}), ours(*tasks[:2]), NOW)
     assert (moves(result), len(result.ledger.suspensions)) == ([("resume", "1")], 2)
 
 
@@ -192,7 +192,7 @@ def test_only_hosts_that_can_need_action_are_examined():
     assert hosts_to_examine(census, policy(shield=True)) == {"a", "c"}
 
 
-def test_note_lists_a_jobs_frozen_tasks():
+def test_note_lists_a_jobs_suspended_tasks():
     notes = wanted_notes(ours(*(task(7, number=number) for number in (1, 2, 3, 9)), task(8), seconds=0))
     assert notes[7].startswith("tasks 1-3 9 suspended since 1970-01-12T13:46:40Z because")
     assert notes[8].startswith("suspended since")
@@ -242,3 +242,13 @@ class TestPendingOwner:
         given_up = plan(after, self.RULES, ledger, NOW + 300)
         assert moves(given_up) == [("enable", "guest.q@b")]
         assert moves(plan(snapshot, self.RULES, carry_out(given_up, after)[1], NOW + 9999)) == []
+
+
+def test_shared_time_begins_at_the_resume_and_is_counted_by_a_release():
+    guest, rules = task(1, 4, state="s", age=20), policy(h_rt_frozen_share=0.015)
+    snapshot = snapshot_of([guest, owner(2, age=14)], {1: h_rt(1000)})
+    snapshot, ledger = carry_out(plan(snapshot, rules, ours(guest, seconds=14), NOW), snapshot)
+
+    owner_ended = plan(replace(snapshot, tasks=snapshot.tasks[:1]), rules, ledger, NOW + 24)
+
+    assert owner_ended.relieved == plan_release(snapshot, ledger, NOW + 24).relieved == [("a", 24, ("owner1",))]

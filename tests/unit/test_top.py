@@ -32,7 +32,7 @@ ESCAPES = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]")
 
 
 def small_cell():
-    """Four slots a host. node1 is overloaded, node2 has a frozen guest and a login, node10 is down."""
+    """Four slots a host. node1 is overloaded, node2 has a suspended guest and a login, node10 is down."""
     rows = [
         ("olga", "r", [("owner.q", "node1", 3)]),
         ("gus", "r", [("guest.q", "node1", 2)]),
@@ -87,7 +87,7 @@ def test_each_slot_is_one_mark_and_trouble_shows_without_colour(top):
     assert re.search(r"node1 +!\+2 \[", text)
     assert re.search(r"node10 down", text)
     assert "4 hosts 3 of 16 slots free ! 1 overloaded by 2 slots ? 1 unreachable" in words(text)
-    assert "Slots (tasks) 12 (5) running 3 (1) frozen 20 (10) pending" in words(text)
+    assert "Slots (tasks) 12 (5) running 3 (1) suspended 20 (10) pending" in words(text)
     assert "owner.q owner 7 (2) - - A olga 7 (2) - -" in words(text)
     assert "guest.q guest 5 (3) 3 (1) 20 (10) C hal 3 (2) - -" in words(text)
     assert text.isascii()
@@ -125,6 +125,7 @@ def test_slots_of_filtered_out_users_do_not_look_free(top):
         ((), "node1 node2 node3 node10"),
         (("--sort", "free"), "node3 node1 node2 node10"),
         (("--sort", "frozen"), "node2 node1 node3 node10"),
+        (("--sort", "suspended"), "node2 node1 node3 node10"),
         (("--sort", "trouble"), "node1 node10 node2 node3"),
         (("--hosts", "@pair"), "node2 node3"),
         (("--states", "suspended"), "node2"),
@@ -135,7 +136,7 @@ def test_hosts_are_sorted_and_filtered(top, arguments, hosts):
     assert list(bars(top(*arguments, COLUMNS="36"))) == hosts.split()
 
 
-@pytest.mark.parametrize(("order", "first"), [("running", "olga"), ("frozen", "gus"), ("pending", "ida")])
+@pytest.mark.parametrize(("order", "first"), [("running", "olga"), ("suspended", "gus"), ("pending", "ida")])
 def test_users_are_sorted(top, order, first):
     assert re.search("olga|gus|hal|ida", top("--sort-users", order))[0] == first
 
@@ -172,7 +173,7 @@ def test_the_view_fits_any_terminal_and_still_shows_the_map(tmp_path_factory, si
     assert view.jobs or bars("\n".join(lines))
 
 
-def test_one_frozen_slot_shows_on_a_host_too_wide_for_the_screen(top):
+def test_one_suspended_slot_shows_on_a_host_too_wide_for_the_screen(top):
     tasks = [
         Task(job, 0, NOW, "a", "ann", state, n, (Part("q", "big", n),))
         for job, state, n in ((1, "r", 513), (2, "s", 1))

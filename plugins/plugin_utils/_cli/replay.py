@@ -34,14 +34,14 @@ def _hours(seconds: int) -> str:
 _count = "{:,}".format
 _ROWS: dict[str, tuple[str, Callable[[int], str]]] = {
     "suspensions": ("suspensions", _count),
-    "tasks_frozen": ("tasks frozen", _count),
-    "frozen_slot_seconds": ("slot-hours frozen", _hours),
-    "longest_freeze_seconds": ("longest freeze", span),
+    "tasks_frozen": ("tasks suspended", _count),
+    "frozen_slot_seconds": ("slot-hours suspended", _hours),
+    "longest_freeze_seconds": ("longest suspension", span),
     "overload_slot_seconds": ("overload left, slot-hours", _hours),
     "overload_host_seconds": ("overload left, host-hours", _hours),
 }
 _ROWS_IF_ANY: dict[str, tuple[str, Callable[[int], str]]] = {
-    "ended_frozen": ("ended while frozen", _count),
+    "ended_frozen": ("ended while suspended", _count),
     "requeues": ("requeues", _count),
     "lost_slot_seconds": ("slot-hours lost", _hours),
     "kept_out": ("starts kept out", _count),
@@ -71,7 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stretch",
         action="store_true",
-        help="end each task later by the time that it is frozen; for a file recorded with no preemption",
+        help="end each task later by the time that it is suspended; for a file recorded with no preemption",
     )
     parser.add_argument(
         "--processes",
@@ -178,8 +178,8 @@ def _caveats(result: dict[str, Any]) -> list[str]:
     if result["spanning_runs"]:
         lines.append(f"- how jobs on several hosts were spread: {result['spanning_runs']:,} runs here are estimates.")
     if result["stretch"]:
-        lines.append("Freezes were added to the recorded run times. If those held freezes already, they count twice.")
+        lines.append("Suspensions were added to the recorded run times. Any that those held already count twice.")
     elif any(each["ended_frozen"] for each in result["results"]):
-        lines.append("Tasks kept their recorded ends, so one that ended while frozen would really wait longer.")
+        lines.append("Tasks kept their recorded ends, so one that ended while suspended would really wait longer.")
         lines.append("If the file was recorded with no preemption, try --stretch.")
     return lines

@@ -38,8 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="refresh, by default every 5s",
     )
     add("--by", choices=COLOURINGS, default="user", help="what the map's letters and colours stand for")
-    add("--sort", choices=list(HOST_ORDERS), help="the order of hosts; by default name, or trouble if they do not fit")
-    add("--sort-users", choices=list(USER_ORDERS), default="running", help="the order of users")
+    add(
+        "--sort",
+        type=_order,
+        choices=list(HOST_ORDERS),
+        help="the order of hosts; by default name, or trouble if they do not fit",
+    )
+    add("--sort-users", type=_order, choices=list(USER_ORDERS), default="running", help="the order of users")
     add("--jobs", action="store_true", help="list the jobs in place of the map")
     add("--all", action="store_true", help="show every row, even if the terminal must scroll")
     add("--anonymize", action="store_true", help="replace every name with an alias")
@@ -69,6 +74,10 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         watch.follow(console, source, view, arguments.watch)
     return OK
+
+
+def _order(name: str) -> str:
+    return "suspended" if name == "frozen" else name  # as the policy's options spell it
 
 
 def _policy(configured: PreemptPolicy, arguments: argparse.Namespace) -> PreemptPolicy:

@@ -16,7 +16,7 @@ from .marks import Mark
 from .source import Frame
 
 _GAP = 3
-_WORST_FIRST = ("overloaded", "unreachable", "frozen", "disabled", "full", "partial", "idle")
+_WORST_FIRST = ("overloaded", "unreachable", "suspended", "disabled", "full", "partial", "idle")
 
 
 class HostMap:
@@ -30,7 +30,7 @@ class HostMap:
         self._note_width = max(len(_note(line)) for line in hosts)
         room = max(4, width - self._name_width - self._note_width - 4)
         widest = max(sum(line.stretches) for line in hosts)
-        # Each of a bar's three stretches is rounded up, so that one frozen slot still shows.
+        # Each of a bar's three stretches is rounded up, so that one suspended slot still shows.
         self.scale = 1 if widest <= room else -(-widest // (room - 3))
         self._bar_width = 2 + max(sum(map(self._scaled, line.stretches)) for line in hosts)
         self.columns = max(1, (width + _GAP) // (self._name_width + self._bar_width + self._note_width + 2 + _GAP))

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from rich.text import Text
 
-from ...module_utils._core.views.slotmap import FROZEN, LOGIN, OWNER_ROLE, Block
+from ...module_utils._core.views.slotmap import LOGIN, OWNER_ROLE, SUSPENDED, Block
 from .source import Frame
 
 Mark = tuple[str, str]
@@ -16,7 +16,7 @@ OVER, COLD, FAINT = "bold bright_white on red", "bold bright_white on blue", "di
 FREE: Mark = (".", FAINT)
 _UNSELECTED: Mark = ("-", FAINT)
 _LOGIN: Mark = ("~", FAINT)
-_NO_LETTER, _NO_LETTER_FROZEN = "#", "*"
+_NO_LETTER, _NO_LETTER_SUSPENDED = "#", "*"
 _ROLE_LETTERS = {"owner": "O", "guest": "G", "other": "X"}
 _ROLE_COLOURS = {"owner": "color(172)", "guest": "color(36)", "other": "color(245)"}
 # Middle tones, which show on a dark and on a light ground. Red and blue are kept for trouble.
@@ -26,7 +26,7 @@ CONDITIONS: dict[str, Mark] = {
     "idle": FREE,
     "partial": (":", "color(36)"),
     "full": ("#", "color(36)"),
-    "frozen": ("*", COLD),
+    "suspended": ("*", COLD),
     "overloaded": ("!", OVER),
     "unreachable": ("?", "bold black on yellow"),
     "disabled": ("d", FAINT),
@@ -46,8 +46,8 @@ def of_block(block: Block, frame: Frame, colouring: str) -> Mark:
         letter, style = _ROLE_LETTERS[block.role], _ROLE_COLOURS[block.role]
     else:
         letter, style = lettered(frame.letters[colouring].get(getattr(block, colouring)))
-    if block.state == FROZEN:
-        return _NO_LETTER_FROZEN if letter == _NO_LETTER else letter.lower(), COLD
+    if block.state == SUSPENDED:
+        return _NO_LETTER_SUSPENDED if letter == _NO_LETTER else letter.lower(), COLD
     return letter, _solid(style) if frame.roles and block.role == OWNER_ROLE else style
 
 
@@ -61,13 +61,16 @@ def slot_key(frame: Frame, colouring: str, coloured: bool) -> list[Text]:
         entries += [((_ROLE_LETTERS[role], styles[role]), role) for role in roles]
     else:
         entries.append((lettered("A"), "running"))
-        entries += [(("A", _solid(_PALETTE[0])), "owner")] * (coloured and bool(frame.roles))
+        if coloured and frame.roles:
+            entries.append((("A", _solid(_PALETTE[0])), "owner"))
     letter = "G" if colouring == "role" else "A"
-    entries += [((letter.lower(), COLD), "frozen"), ((f"]{letter}", OVER), "overload"), (FREE, "free")]
+    entries += [((letter.lower(), COLD), "suspended"), ((f"]{letter}", OVER), "overload"), (FREE, "free")]
     if colouring != "role" and len(frame.letters[colouring]) == len(ascii_uppercase):
-        entries.append(((_NO_LETTER + _NO_LETTER_FROZEN, ""), "the rest"))
-    entries += [(_LOGIN, "login")] * any(block.state == LOGIN for block in blocks)
-    entries += [(_UNSELECTED, "filtered out")] * any(not block.selected for block in blocks)
+        entries.append(((_NO_LETTER + _NO_LETTER_SUSPENDED, ""), "the rest"))
+    if any(block.state == LOGIN for block in blocks):
+        entries.append((_LOGIN, "login"))
+    if not all(block.selected for block in blocks):
+        entries.append((_UNSELECTED, "filtered out"))
     return [Text.assemble(mark, f" {meaning}") for mark, meaning in entries]
 
 

@@ -51,7 +51,7 @@ def _heading(frame: Frame, width: int) -> list[Text]:
     work, hosts = sum_up(frame.users), frame.hosts
     overloaded, down = [line.over for line in hosts if line.over], sum(line.unreachable for line in hosts)
     title = [Text("gridwarden", "bold"), Text(frame.title), Text(iso(frame.shown.time), marks.FAINT)]
-    title += [Text("filtered", "reverse")] * frame.filtered
+    title += [Text("filtered", "reverse")] if frame.filtered else []
     state = [Text(counted(len(hosts), "host"))]
     if any(line.capacity for line in hosts):
         state.append(
@@ -64,7 +64,9 @@ def _heading(frame: Frame, width: int) -> list[Text]:
     totals = [
         Text("Slots (tasks)", marks.FAINT),
         Text(f"{work.running_slots:,} ({work.running_tasks:,}) running"),
-        Text(f"{work.suspended_slots:,} ({work.suspended_tasks:,}) frozen", marks.COLD * bool(work.suspended_tasks)),
+        Text(
+            f"{work.suspended_slots:,} ({work.suspended_tasks:,}) suspended", marks.COLD if work.suspended_tasks else ""
+        ),
         Text(f"{work.pending_slots:,} ({work.pending_tasks:,}) pending"),
     ]
     return [line for items in (title, state, totals) for line in _flow(items, width)]
@@ -90,13 +92,13 @@ def _body(frame: Frame, view: View, width: int, height: int) -> list[Text]:
     if not frame.hosts:
         return [Text("No host matches." if frame.filtered else "There are no hosts.")]
     chart = HostMap(frame, view.colouring, width)
-    scale = [Text(f"{chart.scale} slots a character", marks.FAINT)] * (chart.scale > 1)
+    scale = [Text(f"{chart.scale} slots a character", marks.FAINT)] if chart.scale > 1 else []
     title = Text(f"Slots by {view.colouring}", "bold")
     key = _flow([title, *marks.slot_key(frame, view.colouring, view.coloured), *scale], width)
     if len(frame.hosts) <= (height - len(key)) * chart.columns:
         return [*key, *chart.rows(sorted(frame.hosts, key=HOST_ORDERS[view.host_order or "name"]))]
     rows, legend = overview(frame.hosts, width, max(1, height // 3))
-    lines = [*_flow(legend, width), *rows, *[Text()] * (height > 12), *key]
+    lines = [*_flow(legend, width), *rows, *([Text()] if height > 12 else []), *key]
     order = view.host_order or "trouble"
     each = max(1, height - len(lines) - 1) * chart.columns
     first = view.page % -(-len(frame.hosts) // each) * each

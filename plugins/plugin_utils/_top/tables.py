@@ -15,7 +15,7 @@ from .source import Frame
 
 USER_ORDERS: dict[str, Callable[[Totals], Any]] = {
     "running": lambda work: (-work.running_slots, -work.suspended_slots, -work.pending_slots),
-    "frozen": lambda work: -work.suspended_slots,
+    "suspended": lambda work: -work.suspended_slots,
     "pending": lambda work: -work.pending_slots,
     "name": lambda work: 0,
 }
@@ -50,7 +50,7 @@ class Table:
             if padding < 0:
                 shown.truncate(width, overflow="ellipsis")
             before, after = ("", " " * padding) if at < self._names else (" " * padding, "")
-            line.append(_GAP * bool(at) + before).append_text(shown).append(after)
+            line.append(_GAP + before if at else before).append_text(shown).append(after)
         return line
 
 
@@ -69,11 +69,11 @@ def users(frame: Frame, colouring: str, order: str) -> Table:
 
 
 def jobs(frame: Frame, most: int) -> Table:
-    """Frozen tasks first. Only those that can be on the screen are laid out."""
+    """Suspended tasks first. Only those that can be on the screen are laid out."""
     shown = frame.shown
-    frozen = [task for task in shown.tasks if task.suspended][:most]
+    suspended = [task for task in shown.tasks if task.suspended][:most]
     running = [task for task in shown.tasks if not task.suspended][:most]
-    listed = job_rows(replace(shown, tasks=frozen + running, pending=shown.pending[:most]))
+    listed = job_rows(replace(shown, tasks=suspended + running, pending=shown.pending[:most]))
     rows = sorted(listed, key=lambda row: row["status"] != "suspended")[:most]
     columns = {
         **{key.upper(): [Text(row[key]) for row in rows] for key in ("job", "name", "user")},
@@ -94,7 +94,7 @@ def _name(frame: Frame, kind: str, name: str, colouring: str) -> Text:
 def _work(rows: list[Totals]) -> dict[str, list[Text]]:
     return {
         "RUNNING": _counts([(work.running_slots, work.running_tasks) for work in rows], ""),
-        "FROZEN": _counts([(work.suspended_slots, work.suspended_tasks) for work in rows], "bold"),
+        "SUSPENDED": _counts([(work.suspended_slots, work.suspended_tasks) for work in rows], "bold"),
         "PENDING": _counts([(work.pending_slots, work.pending_tasks) for work in rows], ""),
     }
 

@@ -21,30 +21,30 @@ MAX_HISTORY = 20
 UNKNOWN = "unknown"
 
 
-def answer(case: JobFacts) -> dict[str, Any]:
-    tasks, rows = find(case.snapshot, case.wanted)
-    plan = _next_pass(case)
+def answer(known: JobFacts) -> dict[str, Any]:
+    tasks, rows = find(known.snapshot, known.wanted)
+    plan = _next_pass(known)
     # Of a large array, the tasks that something is happening to come first.
     touched = {*plan.ledger.suspensions, *(action.task.run for action in plan.actions if action.task)}
     shown = sorted(tasks, key=lambda task: (task.run not in touched, not task.suspended, task.number))[:MAX_FINDINGS]
     findings = [
-        *(explain_task(case, plan, task) for task in shown),
-        *(explain_pending(case, plan, row) for row in rows[:MAX_FINDINGS]),
+        *(explain_task(known, plan, task) for task in shown),
+        *(explain_pending(known, plan, row) for row in rows[:MAX_FINDINGS]),
     ]
     listed: list[Task | Pending] = [*tasks, *rows]
     return {
-        "job": str(case.wanted),
+        "job": str(known.wanted),
         "name": listed[0].name if listed else None,
         "user": listed[0].user if listed else None,
-        "time": iso(case.snapshot.time),
+        "time": iso(known.snapshot.time),
         "running_tasks": sum(not task.suspended for task in tasks),
         "suspended_tasks": sum(task.suspended for task in tasks),
         "pending_tasks": sum(row.tasks for row in rows),
-        "findings": [_as_dict(finding) for finding in findings or [_gone(case)]],
+        "findings": [_as_dict(finding) for finding in findings or [_gone(known)]],
         "more_findings": len(listed) - len(findings),
-        "history": list(case.journal[-MAX_HISTORY:]),
-        "more_history": max(0, len(case.journal) - MAX_HISTORY),
-        "warnings": [*case.warnings, *filter(None, [case.not_enforced, plan.alarm])],
+        "history": list(known.journal[-MAX_HISTORY:]),
+        "more_history": max(0, len(known.journal) - MAX_HISTORY),
+        "warnings": [*known.warnings, *filter(None, [known.not_enforced, plan.alarm])],
     }
 
 
@@ -57,22 +57,22 @@ def find(snapshot: Snapshot, wanted: JobId) -> tuple[list[Task], list[Pending]]:
     return [task for task in tasks if task.number == wanted.task], rows
 
 
-def _next_pass(case: JobFacts) -> Plan:
-    snapshot, ledger = case.snapshot, case.ledger or Ledger()
-    if not case.policy:
+def _next_pass(known: JobFacts) -> Plan:
+    snapshot, ledger = known.snapshot, known.ledger or Ledger()
+    if not known.policy:
         return Plan(reconcile(ledger, snapshot, snapshot.time))
-    if case.not_enforced:
-        return planner.plan_release(snapshot, ledger, snapshot.time, "the policy is not being enforced")
-    return planner.plan(snapshot, case.policy, ledger, snapshot.time)
+    if known.not_enforced:
+        return planner.plan_release(snapshot, ledger, snapshot.time)
+    return planner.plan(snapshot, known.policy, ledger, snapshot.time)
 
 
-def _gone(case: JobFacts) -> Finding:
-    name, where = str(case.wanted), "in the cluster" if case.live else "in this file"
-    changes = [f"qacct -j {case.wanted.job} tells whether it ran, and how it ended."]
-    if not case.journal:
+def _gone(known: JobFacts) -> Finding:
+    name, where = str(known.wanted), "in the cluster" if known.live else "in this file"
+    changes = [f"qacct -j {known.wanted.job} tells whether it ran, and how it ended."]
+    if not known.journal:
         return Finding(name, "", UNKNOWN, f"is not {where}, and the journal has nothing on it", [], changes)
-    done = [line for line in case.journal if line.get("outcome") in ("done", "seen")]
-    own = [line for line in done if case.wanted.covers(str(line.get("job")))]
+    done = [line for line in known.journal if line.get("outcome") in ("done", "seen")]
+    own = [line for line in done if known.wanted.covers(str(line.get("job")))]
     facts: dict[str, Any] = {
         "suspensions": sum(line["action"] == SUSPEND for line in own),
         "frozen_seconds": sum(seconds for line in own for seconds in numbers(line, "frozen_seconds")),
@@ -82,12 +82,12 @@ def _gone(case: JobFacts) -> Finding:
             - {str(line["job"]) for line in own}
         ),
     }
-    why = [
-        *[f"Suspensions: {facts['suspensions']}, for {span(facts['frozen_seconds'])} in all."]
-        * bool(facts["suspensions"]),
-        *[f"Requeues: {facts['requeues']}."] * bool(facts["requeues"]),
-        *[f"Stopped to make room for it: {some(facts['displaced'], 10)}."] * bool(facts["displaced"]),
-    ]
+    sentences = {
+        "suspensions": f"Suspensions: {facts['suspensions']}, for {span(facts['frozen_seconds'])} in all.",
+        "requeues": f"Requeues: {facts['requeues']}.",
+        "displaced": f"Stopped to make room for it: {some(facts['displaced'], 10)}.",
+    }
+    why = [sentence for fact, sentence in sentences.items() if facts[fact]]
     return Finding(name, "", "finished", f"is not {where} any more", why, changes, facts)
 
 

@@ -1,21 +1,20 @@
-"""Why a task that has started is frozen, spared or running."""
+"""Why a task that has started is suspended, spared or running."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from ..cluster.formatting import some, span
 from ..cluster.model import Task
+from ..cluster.reasons import Reason
 from ..cluster.units import counted, iso
 from ..options import declared
-from ..preempt.guards import Guards, unsignallable
+from ..preempt.guards import unsignallable
 from ..preempt.ledger import Suspension
 from ..preempt.plan import RESUME, Plan
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import BYSTANDER, GUEST
-from ..preempt.state import PlanningState, age
+from ..preempt.state import PlanningState, age, named
 from .facts import Finding, JobFacts
-from .whatif import Obstacle, WhatIf, action_on
+from .whatif import WhatIf, action_on
 
 NO_POLICY = "No config with a preempt section was given, so what a policy does with it is not known."
 _OWNERS_TRIED = 8
@@ -26,76 +25,78 @@ _QUEUE_STATES = {
 }
 
 
-def explain_task(case: JobFacts, plan: Plan, task: Task) -> Finding:
+def explain_task(known: JobFacts, plan: Plan, task: Task) -> Finding:
     """`plan` is that of the next pass."""
     entry = plan.ledger.suspensions.get(task.run)
-    state = PlanningState(case.snapshot, case.policy, plan.ledger, case.snapshot.time) if case.policy else None
+    state = PlanningState(known.snapshot, known.policy, plan.ledger, known.snapshot.time) if known.policy else None
     if entry:
-        finding = _frozen(case, plan, state, task, entry)
+        finding = _suspended_by_us(known, plan, state, task, entry)
     elif task.suspended:
-        finding = _suspended_by_others(case, task)
+        finding = _suspended_by_others(known, task)
     elif state:
-        finding = _running(case, plan, state, task)
+        finding = _running(known, plan, state, task)
     else:
         finding = Finding(task.id, task.state, "running", "is running", [NO_POLICY])
-    finding.summary += f", with {counted(task.slots, 'slot')} in {_places(task)}"
+    finding.summary += f", with {counted(task.slots, 'slot')} in {some([part.instance for part in task.parts])}"
     action = action_on(plan, task) if state else None
     if action:
         finding.changes.insert(0, f"The next pass will {action.kind} it: {action.reason}.")
     if plan.ledger.times_frozen(task.run) > bool(entry):
-        times, seconds = plan.ledger.times_frozen(task.run), plan.ledger.seconds_frozen(task.run, case.snapshot.time)
+        times, seconds = plan.ledger.times_frozen(task.run), plan.ledger.seconds_frozen(task.run, known.snapshot.time)
         finding.why.append(f"Suspensions of this run so far: {times}, for {span(seconds)} in all.")
     finding.facts.update(slots=task.slots, hosts=list(task.hosts), next_action=action and action.kind)
     return finding
 
 
-def _frozen(case: JobFacts, plan: Plan, state: PlanningState | None, task: Task, entry: Suspension) -> Finding:
-    finding = Finding(task.id, task.state, "frozen", "is frozen by gridwarden")
+def _suspended_by_us(
+    known: JobFacts, plan: Plan, state: PlanningState | None, task: Task, entry: Suspension
+) -> Finding:
+    finding = Finding(task.id, task.state, "frozen", "is suspended by gridwarden")
     finding.facts.update(since=iso(entry.since), displaced_by=list(entry.owners), resumes_by=None)
     finding.why += [
-        f"Since {case.when(entry.since)}: {entry.reason}.",
-        *(f"Displaced by {_owner(case, name)}." for name in entry.owners),
-        *_queue_reasons(case, task),
+        f"Since {known.when(entry.since)}: {entry.reason}.",
+        *(f"Displaced by {_owner(known, name)}." for name in entry.owners),
+        *_queue_reasons(known, task),
     ]
-    stuck = unsignallable(case.snapshot, task)
+    stuck = unsignallable(known.snapshot, task)
     if stuck:
         finding.changes.append(f"It cannot be resumed while {stuck}.")
     elif not state:
         finding.changes.append(NO_POLICY)
     elif not action_on(plan, task):
-        _add_way_back(finding, case, state, task)
+        _add_way_back(finding, known, state, task)
     if task.suspended_by_queue:
         finding.changes.append("Once gridwarden has resumed it, it still waits for its queue.")
     return finding
 
 
-def _add_way_back(finding: Finding, case: JobFacts, state: PlanningState, task: Task) -> None:
-    what_if = WhatIf(task, case.snapshot, state.policy, state.ledger)
+def _add_way_back(finding: Finding, known: JobFacts, state: PlanningState, task: Task) -> None:
+    what_if = WhatIf(task, known.snapshot, state.policy, state.ledger)
     finding.why += [_host_load(state, host) for host in task.hosts]
     owners = sorted({owner for host in task.hosts for owner in state.owners(host)}, key=age, reverse=True)
     enough = [owner.id for owner in owners[:_OWNERS_TRIED] if what_if.resumes_without(owner)]
     finding.facts["resumes_after_any_of"] = enough
     finding.changes.append("It resumes when it fits beside the owners, or none is active; older guests go first.")
     if enough:
-        which = f"owner {enough[0]}" if len(enough) == 1 else f"any one of the owners {', '.join(enough)}"
+        which = f"job {enough[0]}" if len(enough) == 1 else f"any one of the jobs {', '.join(enough)}"
         finding.changes.append(f"The end of {which} is enough.")
     forecast = what_if.forecast()
     if forecast:
         moment, action = forecast
         finding.facts["resumes_by" if action.kind == RESUME else "requeued_at"] = iso(moment)
         finding.changes.append(
-            f"If no job starts or ends, a pass will {action.kind} it at {case.when(moment)}: {action.reason}."
+            f"If no job starts or ends, a pass will {action.kind} it at {known.when(moment)}: {action.reason}."
         )
     else:
         finding.changes.append("Time alone does not end this. See max_frozen_time and requeue_frozen_after.")
 
 
-def _suspended_by_others(case: JobFacts, task: Task) -> Finding:
-    by_queue = _queue_reasons(case, task)
+def _suspended_by_others(known: JobFacts, task: Task) -> Finding:
+    by_queue = _queue_reasons(known, task)
     if "s" not in task.state:
         changes = ["It runs again when the queue lets it. gridwarden did not do this, and never undoes it."]
         return Finding(task.id, task.state, "suspended_by_queue", "is suspended by its queue", by_queue, changes)
-    if case.ledger is None:
+    if known.ledger is None:
         why = ["A saved file does not say who suspended it. Give --state-dir, so that the ledger can."]
         return Finding(task.id, task.state, "suspended", "is suspended", why + by_queue)
     why = ["It is not in gridwarden's ledger: its user, an operator or another tool did it. qstat does not say who."]
@@ -103,10 +104,10 @@ def _suspended_by_others(case: JobFacts, task: Task) -> Finding:
     return Finding(task.id, task.state, "suspended_by_person", "is suspended by someone else", why + by_queue, changes)
 
 
-def _queue_reasons(case: JobFacts, task: Task) -> list[str]:
-    reasons = ["Its queue's suspend_thresholds are exceeded (state T)."] * ("T" in task.state)
+def _queue_reasons(known: JobFacts, task: Task) -> list[str]:
+    reasons = ["Its queue's suspend_thresholds are exceeded (state T)."] if "T" in task.state else []
     if "S" in task.state:
-        instances = filter(None, (case.snapshot.instances.get(part.instance) for part in task.parts))
+        instances = filter(None, (known.snapshot.instances.get(part.instance) for part in task.parts))
         causes = [
             text.format(item.name) for item in instances for mark, text in _QUEUE_STATES.items() if mark in item.state
         ]
@@ -116,7 +117,7 @@ def _queue_reasons(case: JobFacts, task: Task) -> list[str]:
     return reasons
 
 
-def _running(case: JobFacts, plan: Plan, state: PlanningState, task: Task) -> Finding:
+def _running(known: JobFacts, plan: Plan, state: PlanningState, task: Task) -> Finding:
     victim_rank = state.ranks.victim_rank(task)
     finding = Finding(task.id, task.state, "guest", "is running as a guest")
     if victim_rank == BYSTANDER:
@@ -127,7 +128,8 @@ def _running(case: JobFacts, plan: Plan, state: PlanningState, task: Task) -> Fi
         finding.status, finding.summary = "owner", "is running as an owner"
         displaced = sorted(run.id for run, entry in state.ledger.suspensions.items() if task.id in entry.owners)
         finding.facts["displaced"] = displaced
-        finding.why += [f"Frozen to make room for it: {some(displaced, 10)}."] * bool(displaced)
+        if displaced:
+            finding.why.append(f"Suspended to make room for it: {some(displaced, 10)}.")
     if not state.guards.is_load(task):
         finding.why.append("It is a login session, which is not load unless count_login_sessions is set.")
     finding.why += [_host_load(state, host) for host in task.hosts[:5] if host in plan.loads]
@@ -137,22 +139,21 @@ def _running(case: JobFacts, plan: Plan, state: PlanningState, task: Task) -> Fi
         if item.host in task.hosts
     ]
     if GUEST <= victim_rank < len(state.policy.tiers):
-        _add_exposure(finding, case, plan, state, task)
+        _add_exposure(finding, known, plan, state, task)
     return finding
 
 
-def _add_exposure(finding: Finding, case: JobFacts, plan: Plan, state: PlanningState, task: Task) -> None:
-    what_if = WhatIf(task, case.snapshot, state.policy, state.ledger)
-    spared, protected = list(what_if.obstacles(Guards.spared)), list(what_if.obstacles(Guards.protected))
-    finding.facts["options"] = [obstacle.option for obstacle in spared or protected if obstacle.option]
+def _add_exposure(finding: Finding, known: JobFacts, plan: Plan, state: PlanningState, task: Task) -> None:
+    spared, protected = state.guards.spared(task), state.guards.protected(task)
+    finding.facts["options"] = [reason.option for reason in spared or protected if reason.option]
     if spared:
         finding.status, finding.summary = "spared", "is running, and is spared"
-        finding.why[:0] = [f"It is not suspended: {obstacle.reason}." for obstacle in spared]
-        finding.changes += _options(spared) if spared[-1].option else ["No option changes that."]
+        finding.why[:0] = [f"It is not suspended: {reason}." for reason in spared]
+        finding.changes += _options(spared) if all(reason.option for reason in spared) else ["No option changes that."]
         return
     if protected:
         finding.status, finding.summary = "protected", "is running, and is protected"
-        finding.why[:0] = [f"Other guests go first: {obstacle.reason}." for obstacle in protected]
+        finding.why[:0] = [f"Other guests go first: {reason}." for reason in protected]
         wait = span(state.policy.protection_wait)
         finding.changes += [
             f"It is taken too if that is not enough after {wait} (protection_wait).",
@@ -162,17 +163,18 @@ def _add_exposure(finding: Finding, case: JobFacts, plan: Plan, state: PlanningS
         finding.changes.append(
             "It can be suspended when an owner above it needs the slots. The fewest slots are taken."
         )
-    forecast = None if action_on(plan, task) or plan.alarm or case.not_enforced else what_if.forecast()
+    settled = action_on(plan, task) or plan.alarm or known.not_enforced
+    forecast = None if settled else WhatIf(task, known.snapshot, state.policy, state.ledger).forecast()
     if forecast:
         finding.facts["stopped_at"] = iso(forecast[0])
         finding.changes.append(
-            f"If no job starts or ends, a pass will {forecast[1].kind} it at {case.when(forecast[0])}."
+            f"If no job starts or ends, a pass will {forecast[1].kind} it at {known.when(forecast[0])}."
         )
 
 
-def _options(obstacles: Iterable[Obstacle]) -> list[str]:
+def _options(reasons: list[Reason]) -> list[str]:
     options = declared(PreemptPolicy)
-    return [f"The option {name} decides this: {options[name].description}" for _reason, name in obstacles if name]
+    return [f"The option {why.option} decides this: {options[why.option].description}" for why in reasons]
 
 
 def _host_load(state: PlanningState, host: str) -> str:
@@ -180,11 +182,6 @@ def _host_load(state: PlanningState, host: str) -> str:
     return f"{host} now has {state.load(host)} slots active and room for {state.ranks.capacity(host)} ({owners})."
 
 
-def _owner(case: JobFacts, name: str) -> str:
-    tasks = case.snapshot.tasks_of(int(name.partition(".")[0])) if name[:1].isdigit() else ()
-    task = next((task for task in tasks if task.id == name), None)
-    return f"owner {name} ({task.name}) of {task.user}" if task else f"owner {name}, which has ended"
-
-
-def _places(task: Task) -> str:
-    return some([part.instance for part in task.parts])
+def _owner(known: JobFacts, name: str) -> str:
+    task = next((task for task in known.snapshot.tasks if task.id == name), None)
+    return f"{named(task)}, called {task.name}" if task else f"job {name}, which has ended"

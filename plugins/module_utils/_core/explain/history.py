@@ -82,16 +82,17 @@ def in_ranges(number: int, ranges: Iterable[str]) -> bool:
 
 def describe(line: Line) -> str:
     """One line for a person."""
-    user, hosts, jobs = _texts(line, "user"), _texts(line, "hosts"), _texts(line, "jobs")
     what = _OUTCOMES.get(str(line.get("outcome")), "") + subject(line)
-    what += f" ({some(jobs)})" * bool(jobs) + f" of {some(user)}" * bool(user) + f" on {some(hosts)}" * bool(hosts)
+    for key, form in (("jobs", " ({})"), ("user", " of {}"), ("hosts", " on {}")):
+        if names := _texts(line, key):
+            what += form.format(some(names))
     remarks = [
         *_texts(line, "reason", "error"),
-        *(f"it was frozen for {span(seconds)}" for seconds in numbers(line, "frozen_seconds")),
+        *(f"it was suspended for {span(seconds)}" for seconds in numbers(line, "frozen_seconds")),
         *(f"{seconds / 3600:.2f} slot-hours were lost" for seconds in numbers(line, "lost_slot_seconds")),
         *(f"owners shared cores for {span(seconds)}" for seconds in numbers(line, "shared_seconds")),
     ]
-    return f"{line['time']} {what}{': ' * bool(remarks)}{'; '.join(remarks)}"
+    return f"{line['time']} {what}: {'; '.join(remarks)}" if remarks else f"{line['time']} {what}"
 
 
 def numbers(line: Line, key: str) -> list[int]:

@@ -69,7 +69,7 @@ def _add_closed_queues(finding: Finding, case: JobFacts, plan: Plan, row: Pendin
     shields = (case.snapshot.instances[name] for name in sorted(plan.ledger.shields))
     closed = [item.name for item in shields if request_allows(queues, item.queue, item.host, groups)]
     if closed:
-        finding.why.append(f"gridwarden has disabled {some(closed)}, to keep room for owners or frozen guests.")
+        finding.why.append(f"gridwarden has disabled {some(closed)}, to keep room for owners or suspended guests.")
         finding.changes.append("gridwarden enables each again when its host has room for guests.")
     for claim in plan.ledger.claims:
         if claim.job == row.job and claim.spent:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ..cluster.model import Consumable, Job, Pending, QueueInstance, Task
 from ..cluster.names import request_allows
 from ..cluster.snapshot import Snapshot
+from . import reasons
 from .choose import least_loss
 from .ledger import Claim
 from .ranks import GUEST, RanksAndCapacities
@@ -87,7 +88,9 @@ def unblock_owners(state: PlanningState) -> None:
                 break
             if offer.host in taken or any(state.is_requeued(task.run) for task in offer.victims):
                 continue
-            reason = f"owner {row.job} is pending for want of {', '.join(offer.lacking)} on {offer.host}"
+            reason = reasons.OWNER_PENDING.given(
+                job=row.job, user=row.user, lacking=tuple(offer.lacking), host=offer.host
+            )
             for task in offer.victims:
                 state.requeue(task, reason, (str(row.job),))
             waiting = sum(other.tasks for other in state.snapshot.pending_of(row.job))

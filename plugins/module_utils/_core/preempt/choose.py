@@ -1,4 +1,4 @@
-"""The two exact choices: the fewest slots to freeze, and the least work to lose."""
+"""The two exact choices: the fewest slots to suspend, and the least work to lose."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The note that a frozen job's user finds in `qstat -j`. It informs, and proves nothing."""
+"""The note that a suspended job's user finds in `qstat -j`. It informs, and proves nothing."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ _RANGES_SHOWN = 100
 
 
 def wanted_notes(ledger: Ledger) -> dict[int, str]:
-    """Jobs frozen in one pass get the same text, so that one qalter serves them all."""
+    """Jobs suspended in one pass get the same text, so that one qalter serves them all."""
     notes = {}
     for job, runs in grouped(ledger.suspensions, lambda run: run.job).items():
         ranges = as_ranges(run.number for run in runs if run.number)
-        tasks = f"tasks {' '.join(ranges[:_RANGES_SHOWN])}{' ...' * (len(ranges) > _RANGES_SHOWN)} " if ranges else ""
+        shown = ranges if len(ranges) <= _RANGES_SHOWN else [*ranges[:_RANGES_SHOWN], "..."]
+        tasks = f"tasks {' '.join(shown)} " if ranges else ""
         since = iso(min(ledger.suspensions[run].since for run in runs))
         notes[job] = f"{tasks}suspended since {since} because the host's owners need the slots; resumes by itself"
     return notes

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
-from . import blocked, resuming
+from . import blocked, reasons, resuming
 from .guards import unsignallable
 from .ledger import Ledger, Overload, reconcile
 from .plan import ENABLE, ORDER, REQUEUE, RESUME, SUSPEND, Action, Plan, Sharing, Unrelieved
@@ -15,7 +16,7 @@ from .ranks import GUEST, RanksAndCapacities
 from .requeueing import requeue_long_frozen
 from .shield import shield_actions
 from .state import PlanningState
-from .suspending import explain_overload, relieve
+from .suspending import relieve, why_overloaded
 
 
 def plan(snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) -> Plan:
@@ -25,18 +26,18 @@ def plan(snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) ->
     return _plan(PlanningState(snapshot, policy, ledger, now), alarm) if alarm else full
 
 
-def plan_release(snapshot: Snapshot, ledger: Ledger, now: int, reason: str) -> Plan:
+def plan_release(snapshot: Snapshot, ledger: Ledger, now: int) -> Plan:
     """Undo everything in the ledger that can be reached."""
+    shared, reason = _shared(ledger.overloads, now), str(reasons.RELEASED)
     ledger = replace(reconcile(ledger, snapshot, now), claims=(), overloads={})
     tasks = filter(None, map(snapshot.task, sorted(ledger.suspensions)))
     actions = [Action(RESUME, reason, task) for task in tasks if not unsignallable(snapshot, task)]
-    return Plan(ledger, actions + [Action(ENABLE, reason, instance=name) for name in sorted(ledger.shields)])
+    actions += [Action(ENABLE, reason, instance=name) for name in sorted(ledger.shields)]
+    return Plan(ledger, actions, relieved=shared)
 
 
 def plan_or_release(snapshot: Snapshot, policy: PreemptPolicy | None, ledger: Ledger) -> Plan:
-    if policy:
-        return plan(snapshot, policy, ledger, snapshot.time)
-    return plan_release(snapshot, ledger, snapshot.time, "preemption is released or switched off")
+    return plan(snapshot, policy, ledger, snapshot.time) if policy else plan_release(snapshot, ledger, snapshot.time)
 
 
 def hosts_to_examine(census: Snapshot, policy: PreemptPolicy) -> set[str]:
@@ -64,10 +65,10 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
     for _round in range(2 * len(policy.tiers) + 2):
         before = dict(state.moves)
-        in_transfer = [each for host in hosts if may_stop for each in relieve(state, host)]
+        in_transfer = [guest for host in hosts if may_stop for guest in relieve(state, host)]
         delayed = resuming.resume_what_fits(state, may_stop)
         if may_stop:
-            resuming.relieve_long_frozen(state)
+            resuming.swap_long_suspended(state)
         if state.moves == before:
             break
     if may_stop:
@@ -79,13 +80,20 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     return Plan(
         ledger=_annotated(state, delayed, left),
         actions=actions,
-        unrelieved=[Unrelieved(host, state.excess(host), alarm or explain_overload(state, host)) for host in left],
-        relieved=[Sharing(host, max(0, state.now - past.since), past.owner_users) for host, past in ended.items()],
+        unrelieved=[
+            Unrelieved(host, state.excess(host), alarm or "; ".join(map(str, why_overloaded(state, host))))
+            for host in left
+        ],
+        relieved=_shared(ended, state.now),
         loads={host: (load, state.ranks.capacity(host)) for host, load in loads.items() if _is_sized(state, host)},
         waiting=bool(in_transfer),
         alarm=alarm,
         errors=[alarm] if alarm else [],
     )
+
+
+def _shared(overloads: Mapping[str, Overload], now: int) -> list[Sharing]:
+    return [Sharing(host, max(0, now - past.since), past.owner_users) for host, past in overloads.items()]
 
 
 def _is_sized(state: PlanningState, host: str) -> bool:
@@ -112,7 +120,4 @@ def _brake(full: Plan, snapshot: Snapshot, policy: PreemptPolicy) -> str:
     size = sum(ranks.capacity(host) for host in snapshot.hosts if snapshot.instances_on(host) or not snapshot.instances)
     if stopped <= policy.brake_share * size:
         return ""
-    return (
-        f"The brake is on: this pass would stop {stopped} of the cluster's {size} slots, more than brake_share "
-        f"({policy.brake_share:g}). Check the policy, or raise brake_share."
-    )
+    return str(reasons.BRAKE.given(slots=stopped, size=size, share=policy.brake_share))

@@ -1,4 +1,4 @@
-"""A policy laid over a cell: the rank of each queue and the capacity of each host."""
+"""The rank that a policy gives each queue, and the capacity that it gives each host."""
 
 from __future__ import annotations
 

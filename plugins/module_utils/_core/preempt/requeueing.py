@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 
 from ..cluster.model import Run, Task
+from . import reasons
 from .choose import least_loss
 from .ledger import Claim
 from .state import PlanningState, TaskOnHost
@@ -31,7 +32,7 @@ def requeue_spanning(state: PlanningState, host: str, suspendable: Sequence[Task
         return
     chosen = least_loss([((each.slots,), work_lost(each.task, state.now)) for each in tasks], (need,))
     owners = state.owner_ids(host)
-    reason = f"it spans several hosts, and owner {', '.join(owners)} needs its slots on {host}"
+    reason = reasons.SPANS_HOSTS.given(host=host, owners=state.displacers(host))
     # Without a claim it would start here again, and lose its work again.
     state.claims.append(Claim(state.owners(host)[0].job, host, rank, state.now, waiting_tasks=0))
     for position in range(len(tasks)) if chosen is None else chosen:
@@ -40,8 +41,8 @@ def requeue_spanning(state: PlanningState, host: str, suspendable: Sequence[Task
 
 def requeue_long_frozen(state: PlanningState, about_to_resume: Container[Run]) -> None:
     limit = state.policy.requeue_frozen_after
-    for run, task in sorted(state.frozen.items()):
+    for run, task in sorted(state.suspended.items()):
         entry = state.ledger.suspensions.get(run)
         too_long = limit and entry and state.now - entry.since >= limit
         if entry and too_long and run not in about_to_resume and state.guards.may_requeue(task):
-            state.requeue(task, f"it has been frozen for {limit} s or more", entry.owners)
+            state.requeue(task, reasons.SUSPENDED_TOO_LONG.given(seconds=limit), entry.owners)

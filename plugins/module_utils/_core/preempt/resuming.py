@@ -1,10 +1,12 @@
-"""Rule 3: resume whatever fits. Rule 5: resume what may be frozen no longer, fit or not."""
+"""Rule 3: resume whatever fits. Rule 5: resume what may stay suspended no longer, fit or not."""
 
 from __future__ import annotations
 
 from collections import Counter
 
 from ..cluster.model import Run, Task
+from ..cluster.reasons import Reason
+from . import reasons
 from .guards import unsignallable
 from .ranks import GUEST
 from .state import PlanningState, age
@@ -13,23 +15,20 @@ from .state import PlanningState, age
 def resume_overdue(state: PlanningState, may_stop: bool) -> None:
     for task in _in_turn(state):
         if not GUEST <= state.ranks.victim_rank(task) < len(state.policy.tiers):
-            state.resume(task, "its queue is no longer one that the policy preempts")
-            continue
-        why = state.guards.may_not_be_frozen(task)
-        if not why:
-            continue
-        crowded = next((host for host in task.hosts if not _allows(state, host, task, 0, may_stop)), None)
-        out_of_share = state.policy.requeue_at_h_rt_share and state.guards.used_up_share(task)
-        if may_stop and crowded and out_of_share and state.guards.may_requeue(task):
-            state.requeue(task, f"{why}, and {crowded} has no room for it", state.owner_ids(crowded))
-        else:
-            state.resume(task, why)
+            state.resume(task, reasons.LEFT_POLICY)
+        elif why := state.guards.must_run(task):
+            crowded = next((host for host in task.hosts if not _allows(state, host, task, 0, may_stop)), None)
+            opted_in = state.policy.requeue_at_h_rt_share and _with_code(why, reasons.NO_TIME_TO_SPARE)
+            if may_stop and crowded and opted_in and state.guards.may_requeue(task):
+                state.requeue(task, reasons.NO_ROOM_TO_RESUME.given(why=why[0], host=crowded), state.owner_ids(crowded))
+            else:
+                state.resume(task, why[0])
 
 
-def relieve_long_frozen(state: PlanningState) -> None:
+def swap_long_suspended(state: PlanningState) -> None:
     """Let a task that has reached max_frozen_time go, where unprotected ones can take its place."""
     for task in _in_turn(state) if state.policy.max_frozen_time else ():
-        why = state.guards.frozen_enough(task)
+        why = _with_code(state.guards.protected(task), reasons.SUSPENDED_LONG)
         if why and all(_shortfall(state, host, task) <= _yielding(state, host, None) for host in task.hosts):
             state.resume(task, why)
 
@@ -47,14 +46,18 @@ def resume_what_fits(state: PlanningState, may_stop: bool) -> dict[Run, int]:
             delayed[task.run] = since
             kept_for_them.update({host: task.slots_on(host) for host in task.hosts})
         elif any(state.top_rank(host) > state.ranks.victim_rank(task) for host in task.hosts):
-            state.resume(task, f"it fits beside the owners on {', '.join(task.hosts)}")
+            state.resume(task, reasons.FITS.given(hosts=task.hosts))
         else:
-            state.resume(task, f"no owner above it is active on {', '.join(task.hosts)}")
+            state.resume(task, reasons.NO_OWNER.given(hosts=task.hosts))
     return delayed
 
 
+def _with_code(found: list[Reason], wanted: Reason) -> Reason | None:
+    return next((reason for reason in found if reason.code == wanted.code), None)
+
+
 def _in_turn(state: PlanningState) -> list[Task]:
-    tasks = (task for task in state.frozen.values() if not unsignallable(state.snapshot, task))
+    tasks = (task for task in state.suspended.values() if not unsignallable(state.snapshot, task))
     return sorted(tasks, key=lambda task: (-state.ranks.victim_rank(task), age(task)))
 
 
@@ -72,10 +75,10 @@ def _shortfall(state: PlanningState, host: str, task: Task) -> int:
 
 
 def _yielding(state: PlanningState, host: str, rank: int | None) -> int:
-    """Slots that could be frozen at once below `rank`, which by default is the highest on the host."""
+    """Slots that could be suspended at once below `rank`, which by default is the highest on the host."""
     guards = state.guards
     return sum(
-        each.slots
-        for each in state.below(host, state.top_rank(host) if rank is None else rank)
-        if not (guards.spared(each.task) or guards.protected(each.task) or "t" in each.task.state)
+        guest.slots
+        for guest in state.below(host, state.top_rank(host) if rank is None else rank)
+        if not (guards.spared(guest.task) or guards.protected(guest.task) or "t" in guest.task.state)
     )

@@ -1,4 +1,4 @@
-"""Keep newcomers off a host where they would only be frozen, or take room that is meant for another."""
+"""Keep newcomers off a host where they would only be suspended, or take room that is meant for another."""
 
 from __future__ import annotations
 
@@ -35,6 +35,6 @@ def _closures(state: PlanningState) -> Iterator[tuple[str, int, str]]:
         for rank in range(GUEST + 1, state.top_rank(host) + 1):
             if sum(each.slots for each in state.active(host) if each.rank >= rank) >= state.ranks.capacity(host):
                 yield host, rank, f"owners fill {host}"
-    for task in state.frozen.values():
+    for task in state.suspended.values():
         for host in task.hosts:
-            yield host, GUEST + 1, f"frozen guests wait for {host}"
+            yield host, GUEST + 1, f"suspended guests wait for {host}"

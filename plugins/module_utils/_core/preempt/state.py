@@ -1,11 +1,13 @@
-"""The planner's working picture: which tasks are active, once the moves so far are made."""
+"""Which tasks are active on each host, once the actions planned so far are done."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from ..cluster.model import Run, Task
+from ..cluster.reasons import Reason
 from ..cluster.snapshot import Snapshot
+from . import reasons
 from .guards import Guards
 from .ledger import Claim, Ledger
 from .plan import REQUEUE, RESUME, SUSPEND, Action
@@ -35,7 +37,7 @@ class PlanningState:
         self.snapshot, self.policy, self.ledger, self.now = snapshot, policy, ledger, now
         self.ranks = RanksAndCapacities(policy, snapshot)
         self.guards = Guards(snapshot, policy, ledger, now)
-        self.frozen: dict[Run, Task] = {run: task for run in ledger.suspensions if (task := snapshot.task(run))}
+        self.suspended: dict[Run, Task] = {run: task for run in ledger.suspensions if (task := snapshot.task(run))}
         self.moves: dict[Run, Action] = {}
         self.claims: list[Claim] = []
         self._tasks_on: dict[str, list[TaskOnHost]] = {}
@@ -67,42 +69,46 @@ class PlanningState:
         return max(0, self.load(host) - self.ranks.capacity(host)) if self.top_rank(host) > GUEST else 0
 
     def owners(self, host: str) -> list[Task]:
+        """Those of the highest rank on the host, newest first."""
         top = self.top_rank(host)
-        return [each.task for each in self.active(host) if each.rank == top > GUEST]
+        return sorted((here.task for here in self.active(host) if here.rank == top > GUEST), key=age, reverse=True)
 
     def owner_ids(self, host: str) -> tuple[str, ...]:
-        newest = sorted(self.owners(host), key=age, reverse=True)
-        return tuple(task.id for task in newest[:_OWNERS_NAMED])
+        return tuple(task.id for task in self.owners(host)[:_OWNERS_NAMED])
+
+    def displacers(self, host: str) -> Reason:
+        newest, *more = self.owners(host)
+        return reasons.OWNERS.given(newest=named(newest), more=len(more)) if more else named(newest)
 
     def below(self, host: str, rank: int) -> list[TaskOnHost]:
         """The active tasks that `rank` preempts, in the order in which they are taken."""
-        tasks = [each for each in self.active(host) if GUEST <= self.ranks.victim_rank(each.task) < rank]
-        return sorted(tasks, key=lambda each: age(each.task), reverse=self.policy.victim_order == "newest")
+        guests = [here for here in self.active(host) if GUEST <= self.ranks.victim_rank(here.task) < rank]
+        return sorted(guests, key=lambda here: age(here.task), reverse=self.policy.victim_order == "newest")
 
     def overloaded_since(self, host: str) -> int:
-        """The first sight of an overload dates it from the arrival that completed it."""
+        """The first sight of an overload dates it from the start or the resume that completed it."""
         known = self.ledger.overloads.get(host)
-        starts = (each.task.start for each in self.tasks_on(host) if not each.task.suspended)
-        return min(self.now, known.since if known else max(starts, default=self.now))
+        arrivals = (self.now if here.task.suspended else here.task.start for here in self.active(host))
+        return min(self.now, known.since if known else max(arrivals, default=self.now))
 
     def is_requeued(self, run: Run) -> bool:
         return run in self.moves and self.moves[run].kind == REQUEUE
 
-    def suspend(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
-        self.frozen[task.run] = task
+    def suspend(self, task: Task, reason: Reason, owners: tuple[str, ...]) -> None:
+        self.suspended[task.run] = task
         self._move(
             task.run,
-            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.time_limit(task)),
+            Action(SUSPEND, str(reason), task, owners=owners, time_limit=self.guards.time_limit(task)),
             cancels=RESUME,
         )
 
-    def resume(self, task: Task, reason: str) -> None:
-        del self.frozen[task.run]
-        self._move(task.run, Action(RESUME, reason, task), cancels=SUSPEND)
+    def resume(self, task: Task, reason: Reason) -> None:
+        del self.suspended[task.run]
+        self._move(task.run, Action(RESUME, str(reason), task), cancels=SUSPEND)
 
-    def requeue(self, task: Task, reason: str, owners: tuple[str, ...]) -> None:
-        self.frozen.pop(task.run, None)
-        self._move(task.run, Action(REQUEUE, reason, task, owners=owners), cancels="")
+    def requeue(self, task: Task, reason: Reason, owners: tuple[str, ...]) -> None:
+        self.suspended.pop(task.run, None)
+        self._move(task.run, Action(REQUEUE, str(reason), task, owners=owners), cancels="")
 
     def _move(self, run: Run, action: Action, cancels: str) -> None:
         if run in self.moves and self.moves[run].kind == cancels:
@@ -120,18 +126,22 @@ class PlanningState:
 
     def _count_active(self, host: str) -> _Active:
         tasks, load, top = [], 0, GUEST
-        for each in self.tasks_on(host):
-            task, run, slots, rank = each
+        for here in self.tasks_on(host):
+            task, run, slots, rank = here
             if run in self.moves:
                 active = self.moves[run].kind == RESUME and not task.suspended_by_queue
             else:
                 active = not task.suspended
             if active:
-                tasks.append(each)
+                tasks.append(here)
                 load += slots
                 top = rank if rank > top else top
         self._active[host] = _Active(tasks, load, top)
         return self._active[host]
+
+
+def named(task: Task) -> Reason:
+    return reasons.OWNER.given(job=task.id, user=task.user, queue=task.parts[0].queue)
 
 
 def age(task: Task) -> tuple[int, int, int]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from ..cluster.reasons import Reason
 from ..cluster.snapshot import grouped
+from . import reasons
 from .choose import least_harm
 from .requeueing import requeue_spanning
 from .state import PlanningState, TaskOnHost
@@ -13,45 +17,40 @@ def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
     if not state.excess(host):
         return []
     guards = state.guards
-    victims = [each for each in state.below(host, state.top_rank(host)) if not guards.spared(each.task)]
+    victims = [guest for guest in state.below(host, state.top_rank(host)) if not guards.spared(guest.task)]
     waited = state.now - state.overloaded_since(host) >= state.policy.protection_wait
     if state.policy.requeue_multi_host_jobs:
         requeue_spanning(state, host, victims, waited)
     need = state.excess(host)
     owners = state.owner_ids(host)
-    reason = (
-        f"{host} has {state.load(host)} slots active and room for {state.ranks.capacity(host)}; "
-        f"makes room for owner {', '.join(owners)}"
+    reason = reasons.MAKES_ROOM.given(
+        host=host, load=state.load(host), capacity=state.ranks.capacity(host), owners=state.displacers(host)
     )
     in_transfer = []
-    classes = grouped(victims, lambda each: (bool(guards.protected(each.task)), state.ranks.victim_rank(each.task)))
-    for (protected, _rank), tasks in sorted(classes.items()):
+    classes = grouped(victims, lambda guest: (bool(guards.protected(guest.task)), state.ranks.victim_rank(guest.task)))
+    for (protected, _rank), alike in sorted(classes.items()):
         if need <= 0 or (protected and not waited):
             break
-        for position in least_harm([(each.slots, each.task.slots) for each in tasks], need):
-            each = tasks[position]
-            need -= each.slots
-            if "t" in each.task.state:
-                in_transfer.append(each)
+        for position in least_harm([(guest.slots, guest.task.slots) for guest in alike], need):
+            guest = alike[position]
+            need -= guest.slots
+            if "t" in guest.task.state:
+                in_transfer.append(guest)
             else:
-                state.suspend(each.task, reason, owners)
+                state.suspend(guest.task, reason, owners)
     return in_transfer
 
 
-def explain_overload(state: PlanningState, host: str) -> str:
+def why_overloaded(state: PlanningState, host: str) -> Iterator[Reason]:
     """Name each task that an owner might expect to be stopped, and why it runs on."""
-    top = state.top_rank(host)
-    guests = state.below(host, top)
-    reasons = []
-    for task in (each.task for each in guests):
-        spared, protected = state.guards.spared(task), state.guards.protected(task)
-        if spared:
-            reasons.append(f"job {task.id} is spared: {spared}")
-        elif protected:
-            reasons.append(f"job {task.id} is protected for up to {state.policy.protection_wait} s: {protected}")
+    guests = state.below(host, state.top_rank(host))
+    for task in (guest.task for guest in guests):
+        if spared := state.guards.spared(task):
+            yield reasons.SPARED.given(job=task.id, why=spared[0])
+        elif protected := state.guards.protected(task):
+            yield reasons.PROTECTED.given(job=task.id, seconds=state.policy.protection_wait, why=protected[0])
         elif "t" in task.state:
-            reasons.append(f"waiting for job {task.id}, which is still being started (state t)")
-    fixed = state.load(host) - sum(each.slots for each in guests)
+            yield reasons.STARTING.given(job=task.id)
+    fixed = state.load(host) - sum(guest.slots for guest in guests)
     if fixed > state.ranks.capacity(host):
-        reasons.append(f"owners and tasks outside the guest queues alone hold {fixed} slots")
-    return "; ".join(reasons)
+        yield reasons.NO_GUESTS.given(slots=fixed)

@@ -35,7 +35,7 @@ def hosts(site: Site, needs_qalter: bool, wants_notes: bool) -> Iterator[Finding
             "admin_host", ERROR, f"{name} is not an admin host, so qmod is refused.", f"Run: qconf -ah {name}"
         )
     if (needs_qalter or wants_notes) and not is_listed(site, SUBMIT_HOSTS):
-        loss = "the policy needs it" if needs_qalter else "frozen jobs get no note in qstat -j"
+        loss = "the policy needs it" if needs_qalter else "suspended jobs get no note in qstat -j"
         message = f"{name} is not a submit host, so qalter is refused, and {loss}."
         yield Finding("submit_host", ERROR if needs_qalter else WARNING, message, f"Run: qconf -as {name}")
 

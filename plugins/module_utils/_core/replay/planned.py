@@ -82,7 +82,7 @@ class Planned(Rule):
         policy, ledger, now = self._policy, self._ledger, host.now
         guards = Guards(snapshot, policy, ledger, now)
         self._deadlines = {
-            run: self._deadlines.get(run) or guards.frozen_until(host.present[run].frozen) or NEVER
+            run: self._deadlines.get(run) or guards.must_run_at(host.present[run].frozen) or NEVER
             for run in ledger.suspensions
         }
         yield from self._deadlines.values()

@@ -51,7 +51,7 @@ class Account:
     def add_ongoing(self, ledger: Ledger, now: int) -> None:
         """The journal hears of a stretch only when it ends."""
         for entry in ledger.suspensions.values():
-            self._add_frozen(entry.user, entry.slots, now - entry.since, now)
+            self._add_suspended(entry.user, entry.slots, now - entry.since, now)
         for overload in ledger.overloads.values():
             self._add_shared(overload.owner_users, now - overload.since, now)
 
@@ -61,7 +61,7 @@ class Account:
         if time < self.since or line.get("outcome") not in ("done", "seen"):
             return
         if "frozen_seconds" in line:
-            self._add_frozen(text(line["user"]), whole(line["slots"]), whole(line["frozen_seconds"]), time)
+            self._add_suspended(text(line["user"]), whole(line["slots"]), whole(line["frozen_seconds"]), time)
         if "shared_seconds" in line:
             self._add_shared(list(map(text, line["owner_users"])), whole(line["shared_seconds"]), time)
         if line["action"] == SUSPEND:
@@ -71,7 +71,7 @@ class Account:
             cost.lost_slot_seconds += whole(line["lost_slot_seconds"])
             cost.requeues += 1
 
-    def _add_frozen(self, user: str, slots: int, seconds: int, end: int) -> None:
+    def _add_suspended(self, user: str, slots: int, seconds: int, end: int) -> None:
         cost, seconds = self.guests[user], self._within(seconds, end)
         cost.frozen_slot_seconds += slots * seconds
         cost.longest_seconds = max(cost.longest_seconds, seconds)

@@ -29,7 +29,7 @@ def host_facts(snapshot: Snapshot) -> dict[str, dict[str, Any]]:
 
 
 def _states(row: dict[str, Any], instances: list[QueueInstance], spare: int) -> list[str]:
-    """A play may reboot what is idle. So a frozen task or an advance reservation is use, and a doubt is not idle."""
+    """A play may reboot what is idle. So a suspended task or an advance reservation is use, and a doubt is not idle."""
     if row["unreachable"]:
         return ["unreachable"]
     letters = "".join(item.state for item in instances)

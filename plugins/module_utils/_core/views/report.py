@@ -55,7 +55,7 @@ def cell_report(evidence: Evidence) -> Row:
         "action_counts": Counter(action.kind for action in plan.actions),
         "actions": _capped([action.as_dict() for action in plan.actions]),
         "unrelieved": _capped([item._asdict() for item in plan.unrelieved]),
-        "frozen": _capped(_frozen(snapshot, reconcile(evidence.ledger, snapshot, snapshot.time))),
+        "suspended": _capped(_suspended(snapshot, reconcile(evidence.ledger, snapshot, snapshot.time))),
         "reservations": None if bookings is None else _capped([_reservation(snapshot, it) for it in bookings]),
         "journal_since": max(account.since, account.first_line or snapshot.time) if evidence.has_journal else None,
         "guests": _costs(account.guests, "frozen_slot_seconds", "lost_slot_seconds"),
@@ -95,8 +95,8 @@ def _holders(work: dict[str, totals.Totals]) -> list[Row]:
     return [{"name": name, **work[name].as_dict()} for name in largest_first]
 
 
-def _frozen(snapshot: Snapshot, ledger: Ledger) -> list[Row]:
-    """Every suspended task: ours first, the longest frozen at the top."""
+def _suspended(snapshot: Snapshot, ledger: Ledger) -> list[Row]:
+    """Every suspended task: ours first, the longest suspended at the top."""
     rows: list[Row] = []
     for task in snapshot.tasks:
         if task.suspended:

@@ -20,7 +20,7 @@ from ..preempt.state import PlanningState
 # For a cell with no policy: no task is a guest, and every host past its capacity is overloaded.
 NO_ROLES = PreemptPolicy(priority_queues=("*",))
 
-ACTIVE, FROZEN, LOGIN = _STATES = ("active", "frozen", "login")  # a login session holds a slot, and is no load
+ACTIVE, SUSPENDED, LOGIN = _STATES = ("active", "suspended", "login")  # a login session holds a slot, and is no load
 OWNER_ROLE, OTHER_ROLE, GUEST_ROLE = _ROLES = ("owner", "other", "guest")
 
 
@@ -41,7 +41,7 @@ class HostLine(NamedTuple):
     capacity: int | None  # a plain qstat list does not give it
     load_average: float | None
     active: int
-    frozen: int
+    suspended: int
     over: int
     unreachable: bool
     disabled: bool  # every queue instance is
@@ -63,7 +63,7 @@ class HostLine(NamedTuple):
         tests = (
             ("unreachable", self.unreachable),
             ("overloaded", self.over),
-            ("frozen", self.frozen),
+            ("suspended", self.suspended),
             ("disabled", self.disabled),
             ("idle", not self.blocks),
             ("partial", self.free),
@@ -72,14 +72,14 @@ class HostLine(NamedTuple):
 
     @property
     def in_trouble(self) -> bool:
-        return bool(self.over or self.frozen or self.unreachable)
+        return bool(self.over or self.suspended or self.unreachable)
 
 
 # Each leaves equal hosts in name order.
 HOST_ORDERS: dict[str, Callable[[HostLine], Any]] = {
     "name": lambda line: 0,
-    "trouble": lambda line: (-line.over, not line.unreachable, -line.frozen),
-    "frozen": lambda line: -line.frozen,
+    "trouble": lambda line: (-line.over, not line.unreachable, -line.suspended),
+    "suspended": lambda line: -line.suspended,
     "load": lambda line: -(line.load_average or 0),
     "free": lambda line: -line.free,
 }
@@ -134,7 +134,7 @@ def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -
     snapshot = planning.snapshot
     held: dict[tuple[str, str, str, bool], list[tuple[int, Task]]] = {}
     for task in snapshot.tasks_on(host):
-        state = FROZEN if task.suspended else ACTIVE if planning.guards.is_load(task) else LOGIN
+        state = SUSPENDED if task.suspended else ACTIVE if planning.guards.is_load(task) else LOGIN
         chosen = selected is None or task.run in selected
         for part in task.parts:
             if part.host == host:
@@ -155,7 +155,7 @@ def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -
         capacity=capacity,
         load_average=snapshot.hosts[host].load,
         active=active,
-        frozen=sum(block.slots for block in blocks if block.state == FROZEN),
+        suspended=sum(block.slots for block in blocks if block.state == SUSPENDED),
         over=planning.excess(host) if capacity is not None and active > capacity else 0,
         unreachable=snapshot.unreachable(host),
         disabled=bool(snapshot.instances) and all("d" in item.state.lower() for item in instances),
