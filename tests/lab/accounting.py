@@ -26,24 +26,56 @@ def colon_line(job, queue, host, start, end, slots=1, univa=False, **others):
     values = {"user": "guest1", "name": "work", "task": 0, "failed": 0, "project": "NONE", "category": "", **others}
     scale, wallclock = (1000, f"{end - start}.000") if univa else (1, end - start)
     fields = [
-        *(queue, host, "users", values["user"], values["name"], job, "sge", 0, start * scale, start * scale),
+        *(
+            queue,
+            host,
+            "users",
+            values["user"],
+            values["name"],
+            job,
+            "sge",
+            0,
+            values.get("submitted", start) * scale,
+            start * scale,
+        ),
         *(end * scale, values["failed"], 0, wallclock, "0.004873", "0.000000", "4344.000000", *[0] * 14),
         *(values["project"], "defaultdepartment", "smp" if slots > 1 else "NONE", slots, values["task"], "0.004873"),
         *("0.000000", "0.000010", values["category"] or "NONE", "0.000000", values.get("pe_task", "NONE")),
-        *("1847296.000000", 0, 0),
-        *(("NONE", "NONE", 0, 0, "login1", "/home/u", "qsub -l h_rt=1\xff00\xff00 work", wallclock, 7) * univa),
+        *("1847296.000000", values.get("arid", 0), 0),
+        *(
+            (
+                "NONE",
+                "NONE",
+                0,
+                0,
+                "login1",
+                "/home/u",
+                values.get("command", "qsub -l h_rt=1\xff00\xff00 work"),
+                wallclock,
+                7,
+            )
+            * univa
+        ),
     ]
     return ":".join(map(str, fields)) + "\n"
 
 
 def json_line(job, queue, host, start, end, slots=1, **others):
-    keys = {"user": "owner", "name": "job_name", "task": "task_number", "pe_task": "pe_taskid"}
+    keys = {
+        "user": "owner",
+        "name": "job_name",
+        "task": "task_number",
+        "pe_task": "pe_taskid",
+        "command": "submit_cmd_line",
+    }
     record = {
         "job_number": job,
         "task_number": 0,
         "start_time": start * 10**6,
         "end_time": end * 10**6,
+        "submission_time": others.pop("submitted", start) * 10**6,
         "owner": "guest1",
+        "group": "users",
         "qname": queue,
         "hostname": host,
         "slots": slots,

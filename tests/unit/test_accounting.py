@@ -21,6 +21,11 @@ DIALECTS = {
 each_dialect = pytest.mark.parametrize("line", DIALECTS.values(), ids=DIALECTS)
 
 
+def common_part(records):
+    """Without what only Univa writes, at the very end of a line."""
+    return [record._replace(command="") for record in records]
+
+
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("accounting") / "accounting"
@@ -38,7 +43,11 @@ def test_dialects_give_the_same_record(read, line):
     category = "-U staff -q guest.q -l h_vmem=1G,h_rt=3600 -soft -l s_rt=5 -pe smp 2"
     text = line(14, "guest.q", "n1.lab", T, T + 9, 2, task=3, user="ann", project="bio", category=category)
 
-    assert read(text)[0] == [Record("n1.lab", T, 14, 3, T + 9, "guest.q", "ann", "bio", "batch", 3600, 2, False)]
+    [record] = read(text)[0]
+    expected = Record(
+        "n1.lab", "guest.q", 14, 3, T, T, T + 9, 2, "ann", "users", "bio", "work", category, "", *[False] * 3
+    )
+    assert (record._replace(command=""), record.kind, record.time_limit) == (expected, "batch", 3600)
 
 
 @each_dialect
@@ -50,12 +59,19 @@ def test_dialects_give_the_same_record(read, line):
         ({"category": "-q a.q -I y"}, {"kind": "qrsh"}),
         ({"category": "-I y", "name": "QLOGIN"}, {"kind": "login"}),
         ({"category": "-l licence=a:1:b", "pe_task": "1.node3"}, {"pe_task": True}),
-        ({"failed": 100}, {"end": T + 9}),
+        ({"failed": 100}, {"end": T + 9, "failed": True}),
+        ({"name": "lab:case:0001:post"}, {"name": "lab:case:0001:post", "job": 1, "start": T, "slots": 1}),
+        ({"name": "7:8", "category": "-l h_rt=0:1:0"}, {"name": "7:8", "job": 1, "time_limit": 60}),
     ],
 )
 def test_what_a_record_says_of_its_job(read, line, fields, expected):
     [record], _counts = read(line(1, "guest.q", "a", T, T + 9, **fields))
     assert {name: getattr(record, name) for name in expected} == expected
+
+
+@pytest.mark.parametrize("dialect", ["soge", "univa", "ocs"])
+def test_advance_reservation_is_read(read, dialect):
+    assert read(DIALECTS[dialect](1, "guest.q", "a", T, T + 9, arid=3))[0][0].in_reservation
 
 
 @each_dialect
@@ -86,17 +102,21 @@ def test_failed_starts_and_requeue_notes_are_counted_and_are_no_runs(read, line)
 def test_file_reads_the_same_however_it_was_saved(read, line, saved):
     text = line(1, "guest.q", "a", T, T + 5) + HEADER + line(2, "owner.q", "a", T, T + 6)
     clean = read(text)
+    records, counts = read(saved(text))
     assert len(clean[0]) == 2
-    assert read(saved(text)) == clean
+    assert ([record._replace(name="work") for record in common_part(records)], counts) == (
+        common_part(clean[0]),
+        clean[1],
+    )
 
 
 @each_dialect
 def test_last_line_cut_anywhere_is_read_rightly_or_counted(read, line):
     first, last = line(1, "guest.q", "a", T, T + 5), line(22, "guest.q", "a", T, T + 66, 12, pe_task="1.a")
-    whole = read(first + last)[0]
+    whole = common_part(read(first + last)[0])
     for cut in range(2, len(last)):
         records, counts = read(first + last[:cut])
-        assert (records, counts.unreadable) in ((whole, 0), (whole[:1], 1))
+        assert (common_part(records), counts.unreadable) in ((whole, 0), (whole[:1], 1))
     assert "line 2 of" in read(first + last[:50])[1].first_unreadable
 
 

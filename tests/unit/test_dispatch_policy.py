@@ -71,6 +71,9 @@ def test_unquoted_yaml_means_the_same_as_quoted():
     [
         ("prime_start: 8", "time of day in quotes"),
         ("prime_start: '0800'", "time of day in quotes"),
+        ("prime_start: 0700", "time of day in quotes"),
+        ("prime_end: 1400", "time of day in quotes"),
+        ("prime_end: 930", "time of day in quotes"),
         ("prime_end: 17:30:00", "time of day in quotes"),
         ("prime_end: '25:00'", "time of day in quotes"),
         ("prime_end: '04:00'", "must differ"),

@@ -81,6 +81,14 @@ def test_wide_owner_under_each_rule(replay):
     assert ours == {"suspensions": 3, "tasks_frozen": 3, "frozen_slot_seconds": 300, "longest_freeze_seconds": 100}
 
 
+def test_guest_in_an_advance_reservation_is_spared(replay):
+    assert "suspensions" not in replay([guest(0, 900, 4, arid=1), owner(10, 20, 2)])[2]
+
+
+def test_job_with_colons_in_its_name_is_replayed(replay):
+    assert replay([guest(0, 900, 4, name="lab:case:0001:post"), owner(10, 20, 2)])[2]["suspensions"] == 1
+
+
 def test_guests_alone_are_no_overload_and_an_owner_that_follows_one_freezes_nothing(replay):
     nothing, _native, ours = replay([guest(0, 100, 4), guest(0, 100, 4), owner(100, 200, 4)])
     assert nothing == ours == {}
@@ -268,7 +276,7 @@ def test_command_compares_policies_with_no_grid_engine(offline, arguments):
 
     rows = {line[:25].strip(): line[25:].split() for line in done.stdout.splitlines()}
     assert rows["suspensions"] == ["0", "0", "2", "2"]
-    assert rows["slot-hours frozen"] == ["0.0", "0.0", "16.0", "15.9"]
+    assert rows["slot-hours suspended"] == ["0.0", "0.0", "16.0", "15.9"]
     assert rows["overload left, slot-hours"] == ["4.0", "4.0", "0.0", "0.033"]
     assert "A replay cannot know" in done.stdout
     assert done.stderr == "gridwarden: warning: gentle: brake_share cannot be replayed, and was left off.\n"

@@ -224,7 +224,8 @@ def test_anonymised_view_is_the_same_picture_with_no_name(top):
         (("--priority-queues", "ownr.q"), "Did you mean owner.q?"),
         (("--states", "sleeping"), "must be one of running"),
         (("--slots-per-host", "0"), "at least 1"),
-        (("--watch", "nan"), "--watch takes from"),
+        (("--watch", "2d"), "--watch takes from"),
+        (("--watch", "nan"), "must be seconds"),
     ],
 )
 def test_bad_arguments_are_explained(top, arguments, message):

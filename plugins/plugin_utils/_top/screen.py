@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
+from textwrap import wrap
 
 from rich.text import Text
 
@@ -69,7 +70,8 @@ def _heading(frame: Frame, width: int) -> list[Text]:
         ),
         Text(f"{work.pending_slots:,} ({work.pending_tasks:,}) pending"),
     ]
-    return [line for items in (title, state, totals) for line in _flow(items, width)]
+    warnings = [Text(line, marks.OVER) for text in frame.warnings for line in wrap(f"Warning: {text}", width)]
+    return [line for items in (title, state, totals) for line in _flow(items, width)] + warnings
 
 
 def _tables(frame: Frame, view: View, width: int, height: int) -> list[Text]:

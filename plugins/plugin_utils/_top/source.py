@@ -34,6 +34,7 @@ class Frame:
     queues: dict[str, totals.Totals]
     roles: dict[str, str]  # of each queue; empty with no policy
     letters: dict[str, dict[str, str]]  # for "user" and for "queue"
+    warnings: list[str]
 
 
 class Source:
@@ -43,6 +44,7 @@ class Source:
         self._policy, self._wanted = policy, wanted
         self.anonymous, self._aliases = anonymize, Aliases()
         self._letters: dict[str, dict[str, str]] = {}
+        self._warnings: list[str] = []
         self._read: Callable[[], Snapshot]
         if isinstance(place, Path):
             self._title, self._read = place.name, partial(self._read_file, place)
@@ -64,10 +66,21 @@ class Source:
         self._letters = {kind: slotmap.letters(work[kind], self._letters.get(kind)) for kind in work}
         ranks = RanksAndCapacities(policy, cluster)
         roles = {name: slotmap.role_of(ranks, name) for name in work["queue"] if slotmap.has_roles(policy)}
-        return Frame(title, shown, filtered or shown.filtered, hosts, work["user"], work["queue"], roles, self._letters)
+        return Frame(
+            title,
+            shown,
+            filtered or shown.filtered,
+            hosts,
+            work["user"],
+            work["queue"],
+            roles,
+            self._letters,
+            self._warnings,
+        )
 
     def _read_file(self, path: Path) -> Snapshot:
         cluster = snapshots.load(path)
+        self._warnings = snapshots.caveats(cluster) if slotmap.has_roles(self._policy) else []
         slotmap.check_names(self._policy, cluster.queues, cluster)
         return cluster
 

@@ -154,11 +154,7 @@ def _check_workload(replay: Replay, extent: workload.Extent, counts: LineCounts)
             "Check the file, --since and --until."
         )
     queues = replay.cell.queues.union(*(work.queues for work in extent.hosts.values()))
-    warnings = []
-    if counts.unreadable:
-        warnings.append(
-            f"Lines that are cut or damaged were passed over: {counts.unreadable}, from {counts.first_unreadable}."
-        )
+    warnings = counts.warnings
     for name, policy in replay.policies.items():
         errors, misses = mismatches(policy, queues, replay.cell.hostgroups)
         if errors:

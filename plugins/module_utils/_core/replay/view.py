@@ -33,17 +33,25 @@ class Stay:
         project: str,
         kind: str,
         time_limit: int | None,
+        in_reservation: bool,
         all_slots: int,
         slots: int,
     ) -> None:
         self.run, self.end, self.slots, self.all_slots = Run(job, number, start), end, slots, all_slots
         self.host, self.queue, self.user, self.project = host, queue, user, project
-        self.kind, self.time_limit = kind, time_limit
+        self.kind, self.time_limit, self.in_reservation = kind, time_limit, in_reservation
 
     @cached_property
     def job(self) -> Job:
         requests = {"h_rt": str(self.time_limit)} if self.time_limit else NOTHING
-        return Job(self.run.job, self.kind, requests, project=self.project, described=True)
+        return Job(
+            self.run.job,
+            self.kind,
+            requests,
+            project=self.project,
+            described=True,
+            advance_reservation=self.in_reservation,
+        )
 
     @cached_property
     def running(self) -> Task:

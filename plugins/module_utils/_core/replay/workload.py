@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import GridwardenError
-from ..gridengine.accounting import Record
+from ..gridengine.accounting import Record, on_each_host
 from .view import Stay
 
-_OPEN_PARALLEL_JOBS = 20_000
 _BATCH = 2000
 _TABLE = """
     PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000;
     CREATE TABLE runs (
-        host, start, job, number, finish, queue, user, project, kind, time_limit, slots, here,
+        host, start, job, number, finish, queue, user, project, kind, time_limit, in_reservation, slots, here,
         PRIMARY KEY (host, start, job, number)
     ) WITHOUT ROWID
 """
@@ -41,7 +40,7 @@ def store(path: Path, records: Iterable[Record], room: Callable[[str, str], int]
     hosts: dict[str, HostWork] = {}
     with _database(path) as database:
         database.executescript(_TABLE)
-        database.executemany(f"INSERT OR REPLACE INTO runs VALUES ({','.join('?' * 12)})", _placed(records, room))
+        database.executemany(f"INSERT OR REPLACE INTO runs VALUES ({','.join('?' * 13)})", _rows(records, room))
         database.commit()
         for host, runs in database.execute("SELECT host, count(*) FROM runs GROUP BY host"):
             hosts[host] = HostWork(runs, set())
@@ -58,23 +57,13 @@ def stays_on(path: Path, host: str) -> Iterator[list[Stay]]:
             yield list(starmap(Stay, batch))
 
 
-def _placed(records: Iterable[Record], room: Callable[[str, str], int]) -> Iterator[tuple[Any, ...]]:
-    """A parallel job's record names only its master host. Its pe tasks, which end first, name the others."""
-    elsewhere: dict[tuple[int, int], dict[str, tuple[str, int]]] = {}
-    for record in records:
-        if record.pe_task:
-            elsewhere.setdefault(record[2:4], {})[record.host] = (record.queue, record.start)
-            if len(elsewhere) > _OPEN_PARALLEL_JOBS:
-                del elsewhere[next(iter(elsewhere))]
-        elif record.slots == 1:
-            yield (*record[:-1], 1)
-        else:
-            seen = elsewhere.pop(record[2:4], {})
-            this_run = {host: queue for host, (queue, start) in sorted(seen.items()) if start >= record.start}
-            queues = {record.host: record.queue, **this_run}
-            each, more = divmod(record.slots, len(queues))
-            for at, (host, queue) in enumerate(list(queues.items())[: record.slots]):
-                yield (*record._replace(host=host, queue=queue)[:-1], min(each + (at < more), room(queue, host)))
+def _rows(records: Iterable[Record], room: Callable[[str, str], int]) -> Iterator[tuple[Any, ...]]:
+    for run, slots in on_each_host(records):
+        here = min(slots, room(run.queue, run.host))
+        yield (
+            *(run.host, run.start, run.job, run.number, run.end, run.queue, run.user, run.project, run.kind),
+            *(run.time_limit, run.in_reservation, run.slots, here),
+        )
 
 
 @contextmanager
