@@ -259,7 +259,7 @@ class Cluster:
         self.run("spooldefaults", "configuration", self.folder / "global")
         self.run("spooldefaults", "complexes", INSTALLED / "util/resources/centry")
         self.run("spooldefaults", "usersets", INSTALLED / "util/resources/usersets")
-        self.run("spooldefaults", "managers", "root")
+        self.run("spooldefaults", "managers", "root", check=False)  # OCS 9.2 does this by itself
 
     def _start_node(self, number, node):
         self.run("qconf", "-ah", node)
