@@ -2,9 +2,9 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   sge:
-    - sge_deployment_info
+    - _deployment_info
+    - _enrollment
     - sge_dispatch
-    - sge_enrollment
     - sge_preempt
     - sge_preflight_info
     - sge_report_info

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 PLUGINS = Path(__file__).resolve().parent.parent
-_ANSIBLE_ONLY = {"_archive.py", "_docs.py", "_glue.py", "_typed.py"}
+_ANSIBLE_ONLY = {"_archive.py", "_deploy", "_docs.py", "_glue.py", "_typed.py"}
 _MAIN = b"""\
 import sys
 import zipimport
@@ -34,7 +34,7 @@ def build() -> bytes:
     for folder in ("module_utils", "plugin_utils"):
         files[f"gridwarden/{folder}/__init__.py"] = b""
         for path in (PLUGINS / folder).rglob("*.py"):
-            if path.name not in _ANSIBLE_ONLY:
+            if _ANSIBLE_ONLY.isdisjoint(path.relative_to(PLUGINS).parts):
                 files[f"gridwarden/{path.relative_to(PLUGINS).as_posix()}"] = path.read_bytes()
     archive = io.BytesIO()
     archive.write(b"#!/usr/bin/env python3\n")

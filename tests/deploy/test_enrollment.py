@@ -1,4 +1,4 @@
-"""sge_enrollment against a real qmaster: it takes back what it gave, and nothing else."""
+"""_enrollment against a real qmaster: it takes back what it gave, and nothing else."""
 
 import json
 
@@ -9,7 +9,7 @@ from tests.lab.cluster import USERS
 
 @pytest.fixture
 def enroll(product):
-    return lambda **options: product.module("sge_enrollment", **{"user": "warden", **options})
+    return lambda **options: product.module("_enrollment", **{"user": "warden", **options})
 
 
 def rights(cluster):
@@ -93,7 +93,7 @@ def test_the_last_host_cannot_leave_while_a_guest_is_frozen(cluster, jobs, produ
     product.preempt()
     assert "gridwarden.sge.release" in enroll(state="absent", fails=True)["msg"]
     assert rights(cluster) == ["o"]
-    moved = product.module("sge_deployment_info", state_dir="/var/lib/elsewhere")["deployment"]
+    moved = product.module("_deployment_info", state_dir="/var/lib/elsewhere")["deployment"]
     assert "has open entries" in moved["state_dir_obstacle"]
 
 
@@ -111,7 +111,7 @@ def test_a_master_that_stays_keeps_its_rights_and_only_a_person_s_release(cluste
     product.preempt(state="released")
     enroll(state="absent", stay_released=stays)
     assert rights(cluster) == ["o"]
-    assert product.module("sge_deployment_info")["deployment"]["released"] == stays
+    assert product.module("_deployment_info")["deployment"]["released"] == stays
 
 
 def test_masters_whose_uids_differ_are_refused(cluster, enroll):

@@ -6,11 +6,12 @@ from ansible.errors import AnsibleFilterError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.action.fleet_table import table
-from plugins.filter.controller_config import controller_config
-from plugins.filter.layered_policy import layered_policy
-from plugins.filter.rollout_batches import rollout_batches
+from plugins.action._fleet_table import table
+from plugins.filter._layered_policy import layered_policy
+from plugins.filter._rollout_batches import rollout_batches
+from plugins.module_utils._core.errors import PolicyError
 from plugins.plugin_utils._controller.config import load
+from plugins.plugin_utils._deploy.wanted import config_text
 
 
 def member(host, cell, **flags):
@@ -62,7 +63,7 @@ def test_a_layer_that_is_text_is_refused():
 
 def test_a_null_takes_an_inherited_option_away_and_an_empty_section_stays():
     preempt = {"priority_queues": ["a.q"], "slots_per_host": None, "slots_per_host_overrides": {"n1": None, "n2": 2}}
-    text = controller_config({"preempt": preempt, "schedlog": {}, "metrics_file": "", "poll_interval": None})
+    text = config_text({"preempt": preempt, "schedlog": {}, "metrics_file": "", "poll_interval": None})
     assert yaml.safe_load(text) == {
         "preempt": {"priority_queues": ["a.q"], "slots_per_host_overrides": {"n2": 2}},
         "schedlog": {},
@@ -72,14 +73,14 @@ def test_a_null_takes_an_inherited_option_away_and_an_empty_section_stays():
 def test_names_stay_text_and_a_config_that_is_read_back_gives_the_same_text(tmp_path):
     names = ("no", "*.q", "1e3", "08:00", "{{7*7}}", "a:", "#x", "null", "é")
     path = tmp_path / "config.yml"
-    path.write_text(controller_config({"preempt": {"priority_queues": names}}))
+    path.write_text(config_text({"preempt": {"priority_queues": names}}))
     assert load(path).preempt.priority_queues == names
-    assert controller_config(yaml.safe_load(path.read_text())) == path.read_text()
+    assert config_text(yaml.safe_load(path.read_text())) == path.read_text()
 
 
 def test_a_wrong_option_is_named():
-    with pytest.raises(AnsibleFilterError, match=r"preempt\.slots_per_host must be at least 1"):
-        controller_config({"preempt": {"priority_queues": ["a.q"], "slots_per_host": 0}})
+    with pytest.raises(PolicyError, match=r"preempt\.slots_per_host must be at least 1"):
+        config_text({"preempt": {"priority_queues": ["a.q"], "slots_per_host": 0}})
 
 
 def test_the_table_keeps_a_host_s_control_characters_off_the_terminal():

@@ -4,7 +4,7 @@
   gather_facts: false
   tasks:
     - name: Find the cell
-      gridwarden.sge.sge_deployment_info:
+      gridwarden.sge._deployment_info:
         service: schedlog
         sge_root: "{{ gridwarden_sge_root | default(omit) }}"
         sge_cell: "{{ gridwarden_sge_cell | default(omit) }}"

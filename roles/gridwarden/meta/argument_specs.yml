@@ -5,7 +5,7 @@ argument_specs:
     description:
       - Installs the controller for one cell, as a sandboxed service or from a timer, and gives it the rights it needs.
       - Apply it to the qmaster and to each shadow master. It needs root.
-    author: The gridwarden.sge maintainers (@gridwarden)
+    author: &author The gridwarden.sge maintainers (@gridwarden)
     options:
       gridwarden_priority_queues:
         description: The owners' queues, as names or shell patterns. Required, unless the policy has tiers or only dispatch.
@@ -45,16 +45,16 @@ argument_specs:
       gridwarden_dispatch_interval:
         description: Seconds between the service's passes of dispatch.
         type: raw
-      gridwarden_sge_root:
+      gridwarden_sge_root: &sge_root
         description: Grid Engine's root folder. By default from the environment or /etc/default/gridengine.
         type: str
-      gridwarden_sge_cell:
+      gridwarden_sge_cell: &sge_cell
         description: The cell's name, with the same fallback.
         type: str
-      gridwarden_state_dir:
+      gridwarden_state_dir: &state_dir
         description: The folder of the ledger and the journal. By default gridwarden in the cell's common folder.
         type: str
-      gridwarden_instance:
+      gridwarden_instance: &instance
         description: The name in the units and the config file. By default the cell's name.
         type: str
       gridwarden_state:
@@ -105,3 +105,41 @@ argument_specs:
         description: With V(absent), keep the state folder and the journal in it.
         type: bool
         default: false
+  status:
+    short_description: Print the state of the play's controllers as one table
+    description: The playbook status runs this. It takes the variables of the main entry point.
+    author: *author
+    options: &cell
+      gridwarden_sge_root: *sge_root
+      gridwarden_sge_cell: *sge_cell
+      gridwarden_state_dir: *state_dir
+      gridwarden_instance: *instance
+  release:
+    short_description: Undo all that the policies did, and keep the controller idle
+    description: The playbook release runs this.
+    author: *author
+    options: *cell
+  rollout_plan:
+    short_description: Check each host's new policy, and put the cells in batches
+    description: The first play of the playbook rollout runs this. It also takes the variables of the main entry point.
+    author: *author
+    options:
+      gridwarden_rollout_canary:
+        description: True for the cell that goes first. Otherwise it is the first that is not released.
+        type: bool
+        default: false
+      gridwarden_rollout_batch:
+        description: Cells in each batch after the canary.
+        type: int
+        default: 5
+  rollout_batch:
+    short_description: Take the new policy to one batch of cells
+    description: The second play of the playbook rollout runs this. It also takes the variables of the main entry point.
+    author: *author
+    options:
+      gridwarden_rollout_max_suspended_slots:
+        description: The most slots that the first pass may suspend or requeue on one cell. By default there is no limit.
+        type: int
+      gridwarden_rollout_max_resumed_slots:
+        description: The most slots that it may resume. By default there is no limit.
+        type: int

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import PolicyError
-from ..store.folder import decode
+from ..store.folder import decode, encode
 from ..store.records import restore
 
 UNITS = Path("/etc/systemd/system")
@@ -23,13 +23,17 @@ class Deployed(NamedTuple):
     """A service's unit file carries this, in a section that systemd ignores."""
 
     service: str
-    sge_root: str
-    sge_cell: str
-    state_dir: str
-    user: str
     mode: str
     python: str
     archive: str
+    user: str
+    sge_root: str
+    sge_cell: str
+    state_dir: str
+
+    def section(self) -> str:
+        record = encode("deployment", 1, self._asdict()).decode()
+        return f"# The role reads this back.\n[X-Gridwarden]\nDeployment={record}\n"
 
 
 @dataclass(frozen=True)
@@ -57,24 +61,24 @@ class Installation:
     def pidfile(self) -> Path:
         return Path("/run", self.unit, "gridwarden.pid")
 
-    def unit_file(self, kind: str) -> Path:
-        return UNITS / f"{self.unit}.{kind}"
-
-    def paths(self) -> dict[str, str]:
-        paths = {"config": self.config, "pidfile": self.pidfile, "archives": ARCHIVES, "command": COMMAND}
-        paths.update({kind: self.unit_file(kind) for kind in ("service", "timer")})
-        return {name: str(path) for name, path in paths.items()}
-
-    def rotation_paths(self) -> dict[str, str]:
-        units = {kind: str(self.unit_file(f"rotate.{kind}")) for kind in ("service", "timer")}
-        return {"config": str(self.config.with_suffix(".logrotate")), **units}
+    def files(self) -> dict[str, Path]:
+        """Every file that it may have of its own. A timer comes before its service, which is the order to stop them."""
+        files = {"config": self.config, "timer": self._unit_file("timer"), "service": self._unit_file("service")}
+        if self.service == "schedlog":
+            files["rotation"] = self.config.with_suffix(".logrotate")
+            files["rotation_timer"] = self._unit_file("rotate.timer")
+            files["rotation_service"] = self._unit_file("rotate.service")
+        return files
 
     def runs_an_older_unit(self) -> bool:
         """True after a run that wrote a new unit, and was cut short before the restart."""
         try:
-            return self.pidfile.stat().st_mtime < self.unit_file("service").stat().st_mtime
+            return self.pidfile.stat().st_mtime < self._unit_file("service").stat().st_mtime
         except FileNotFoundError:
             return False
+
+    def _unit_file(self, kind: str) -> Path:
+        return UNITS / f"{self.unit}.{kind}"
 
 
 def deployments() -> dict[str, Deployed]:
@@ -91,11 +95,12 @@ def deployments() -> dict[str, Deployed]:
 def unused(deployed: dict[str, Deployed]) -> dict[str, list[str]]:
     """What the roles have added to the host, and no deployment needs any more."""
     command = COMMAND.read_text(errors="replace") if COMMAND.is_file() else ""
-    archives, users = ({getattr(each, name) for each in deployed.values()} for name in ("archive", "user"))
+    archives, users = {each.archive for each in deployed.values()}, {each.user for each in deployed.values()}
     if deployed:
         files = [path for path in ARCHIVES.glob("*.pyz") if str(path) not in archives and str(path) not in command]
     else:
-        files = [COMMAND] * (str(ARCHIVES) in command) + [ARCHIVES] * ARCHIVES.exists()
+        files = [COMMAND] if str(ARCHIVES) in command else []
+        files += [ARCHIVES] if ARCHIVES.exists() else []
     empty: list[Path] = []
     for folder in (CONFIGS / "schedlog", CONFIGS):
         if folder.is_dir() and list(folder.iterdir()) == empty:

@@ -1,11 +1,8 @@
-"""All that the roles ask of a host, in one call. It needs neither lxml nor a qmaster."""
+"""All that the roles ask of a host and its cell, in one call. It needs neither lxml nor a qmaster."""
 
 from __future__ import annotations
 
-import importlib.util
 import os
-import pwd
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,10 +14,8 @@ from ..store import dispatch_ledger
 from ..store.folder import StateFolder, StateOptions
 from . import installed
 from .enrollment import SECTIONS, has_open_entries
-from .installation import ACCOUNT_COMMENT, Deployed, Installation, deployments, unused
-
-_LIBRARIES = ("lxml", "yaml", "rich")
-_PROGRAMS = ("logrotate",)
+from .host import describe_host
+from .installation import Deployed, Installation, deployments
 
 
 @dataclass(frozen=True)
@@ -28,7 +23,7 @@ class SurveyOptions(StateOptions):
     service: str = option("str", "Which role's deployment.", "controller", choices=("controller", "schedlog"))
     instance: str | None = option("str", "Its name on this host. By default the cell's name.")
     user: str | None = option("str", "Who is to run it. By default the cell's admin user.")
-    wait: float = option("duration", "Wait up to this long for it to be settled.", 0.0, minimum=0)
+    wait: float = option("float", "Wait up to this many seconds for it to be settled.", 0.0, minimum=0)
 
 
 def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> dict[str, Any]:
@@ -44,35 +39,34 @@ def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> di
     in_use = StateFolder(Path(deployed.state_dir) if deployed else usual)
     admin_user = _admin_user(cell)
     status = installed.status(deployed, here.config, wanted.wait) if deployed else None
+    config = here.config.read_text(errors="replace") if here.config.is_file() else None
     return {
+        **describe_host(here, everything, wanted.user or admin_user),
         "sge_root": str(cell.root),
         "sge_cell": cell.name,
         "common": str(cell.common),
-        "command_timeout": place.command_timeout,
+        "cell": f"{cell.acting_qmaster()}:{cell.common.parent}",  # the same on each of a cell's masters
         "state_dir": str(state_dir),
-        "state_dir_obstacle": _obstacle(cell, in_use, state_dir, deployed),
+        "state_dir_obstacle": _state_dir_obstacle(cell, in_use, state_dir, deployed),
+        # The options with which a module reaches the deployed state folder, whatever the inventory says by now.
+        "module_options": {
+            "sge_root": str(cell.root),
+            "sge_cell": cell.name,
+            "state_dir": deployed.state_dir if deployed else str(state_dir),
+            "command_timeout": place.command_timeout,
+        },
         "released": [section for section in SECTIONS if in_use.is_released(section)],
-        "has_dispatch_ledger": (in_use.path / dispatch_ledger.NAME).exists(),
+        "dispatches": (in_use.path / dispatch_ledger.NAME).exists() or "\ndispatch:" in f"\n{config}",
         "acting_qmaster": cell.acting_qmaster(),
         "acting": cell.is_acting_here(),
         "admin_user": admin_user,
-        "account": _account(wanted.user or admin_user),
-        "python": _python(),
-        "missing": [name for name in _LIBRARIES if not importlib.util.find_spec(name)]
-        + [name for name in _PROGRAMS if not Path("/usr/sbin", name).exists()],
-        "unit": here.unit,
-        "paths": here.paths(),
-        "deployed": deployed and deployed._asdict(),
-        "config": here.config.read_text(errors="replace") if here.config.is_file() else None,
-        "has_timer": here.unit_file("timer").exists(),
-        "rotation": here.rotation_paths(),
-        "has_rotation": os.path.exists(here.rotation_paths()["timer"]),
         "has_schedule": (cell.common / "schedule").exists(),
+        "pidfile": str(here.pidfile),
+        "config": config,
         "outdated": here.runs_an_older_unit(),
         "status": status,
         "settled": bool(status and installed.is_settled(status)),
-        "plan": installed.plan(deployed, preview) if deployed and preview else None,
-        "unused": unused(everything),
+        "preview": installed.plan(deployed, preview) if deployed and preview else None,
     }
 
 
@@ -92,7 +86,7 @@ def _check_identity(here: Installation, cell: Cell, state_dir: Path, everything:
             raise GridwardenError(f"{state_dir} is the state folder of {unit}. Give each service its own.")
 
 
-def _obstacle(cell: Cell, in_use: StateFolder, wanted: Path, deployed: Deployed | None) -> str | None:
+def _state_dir_obstacle(cell: Cell, in_use: StateFolder, wanted: Path, deployed: Deployed | None) -> str | None:
     """A controller with a new folder would know nothing of the tasks in the old ledger, and never resume them."""
     if os.path.realpath(in_use.path) == os.path.realpath(wanted):
         return None
@@ -107,26 +101,3 @@ def _admin_user(cell: Cell) -> str:
     with explained("read", cell.common / "bootstrap"):
         name = cell.bootstrap().get("admin_user", "none")
     return "root" if name.lower() == "none" else name
-
-
-def _account(name: str) -> dict[str, Any]:
-    try:
-        exists = bool(pwd.getpwnam(name))
-    except KeyError:
-        exists = False
-    return {"name": name, "exists": exists, "comment": ACCOUNT_COMMENT}
-
-
-def _python() -> dict[str, Any]:
-    def is_running(path: str) -> bool:
-        return sys.prefix == sys.base_prefix and os.path.realpath(path) == os.path.realpath(sys.executable)
-
-    # Red Hat's 8 has Python 3.6 as its own, and lets /usr/bin/python3 point at any other.
-    platform = "/usr/libexec/platform-python"
-    own = platform if os.path.exists(platform) else "/usr/bin/python3"
-    return {
-        # The name with no version outlives an upgrade of the distribution.
-        "executable": "/usr/bin/python3" if is_running(own) and is_running("/usr/bin/python3") else sys.executable,
-        "version": "{}.{}".format(*sys.version_info),
-        "is_default": is_running(own),
-    }
