@@ -21,8 +21,8 @@ _POLICY_KEYS = ("preempt", "dispatch", "shadow", "poll_interval", "dispatch_inte
 @dataclass(frozen=True)
 class ServiceOptions:
     mode: str = option("str", "A resident service, or a timer.", "service", choices=("service", "timer"))
-    timer_interval: int = option("int", "Seconds from the end of one timer run to the next.", 15, minimum=1)
-    health_timeout: int = option("int", "Seconds to wait for a healthy pass after a change.", 60, minimum=0)
+    timer_interval: int = option("duration", "Seconds from the end of one timer run to the next.", 15, minimum=1)
+    health_timeout: int = option("duration", "Seconds to wait for a healthy pass after a change.", 60, minimum=0)
     user: str | None = option("str", "The account that it runs as.")
     uid: int | None = option("int", "The uid of that account, if it has to be created.")
     submit_host: bool = option("bool", "Make the host a submit host.", False)

@@ -69,7 +69,7 @@ argument_specs:
         default: service
       gridwarden_timer_interval:
         description: Seconds from the end of one timer run to the next.
-        type: int
+        type: raw
         default: 15
       gridwarden_user:
         description: The account that it runs as, which is created if it is missing. By default gridwarden.
@@ -99,7 +99,7 @@ argument_specs:
         default: []
       gridwarden_health_timeout:
         description: Seconds to wait for a healthy pass after a change.
-        type: int
+        type: raw
         default: 60
       gridwarden_keep_state_dir:
         description: With V(absent), keep the state folder and the journal in it.

@@ -28,7 +28,7 @@ argument_specs:
         default: service
       gridwarden_schedlog_timer_interval:
         description: Seconds from the end of one timer run to the next.
-        type: int
+        type: raw
         default: 60
       gridwarden_schedlog_monitor:
         description: Add MONITOR=1 to the scheduler's params, and keep its other settings.
@@ -44,5 +44,5 @@ argument_specs:
         default: 4
       gridwarden_schedlog_health_timeout:
         description: Seconds to wait for a healthy pass after a change.
-        type: int
+        type: raw
         default: 60
