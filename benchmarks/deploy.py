@@ -8,7 +8,7 @@ from tests.deploy.scenario import Scenario, changes
 from .harness import Figure, medians
 
 _PING = "[{hosts: all, gather_facts: false, tasks: [ansible.builtin.ping: {}]}]"
-_LIMIT = 10
+_MOST_PINGS = 4
 
 
 def run():
@@ -23,4 +23,5 @@ def run():
 
             ours, baseline = medians(5, converge, lambda member=member: fleet.play(ping, f"--limit={member}"))
             what = f"Converge with nothing to change, one host, {mode} mode"
-            yield Figure(what, ours, "s", "a play of one ping", baseline, f"under {_LIMIT} s", ours < _LIMIT)
+            target, met = f"at most {_MOST_PINGS} times", ours <= _MOST_PINGS * baseline
+            yield Figure(what, ours, "s", "a play of one ping", baseline, target, met)

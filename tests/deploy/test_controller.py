@@ -122,6 +122,7 @@ def test_the_pidfile_names_the_service(fleet):
         ({"gridwarden_priority_queues": ["ownr.q"]}, "ownr.q"),
         ({"gridwarden_state_dir": "/var/lib/elsewhere"}, "Uninstall first"),
         ({"gridwarden_sge_cell": "annex", "gridwarden_instance": "south"}, "already serve"),
+        ({"gridwarden_metrics_file": "/var/lib/nowhere/sge.prom"}, "/var/lib/nowhere, does not exist"),
     ],
 )
 def test_bad_settings_stop_the_role_before_any_change(fleet, variables, said):
@@ -149,6 +150,17 @@ def test_a_policy_change_reloads_and_only_new_code_restarts(fleet):
     assert status["pid"] != before["pid"]
     assert len(list(fleet.host("north1").path("/usr/local/lib/gridwarden").iterdir())) == 1
     fleet.play("deploy", "--limit=north1")
+
+
+def test_a_metrics_file_that_the_service_cannot_write_fails_the_role_with_the_cause(fleet):
+    host, variables = fleet.host("south1"), {"gridwarden_metrics_file": "/srv/metrics/sge.prom"}
+    host.run("mkdir", "/srv/metrics")
+    output = fleet.play("deploy", "--limit=south1", fails=True, gridwarden_health_timeout="5s", **variables)
+    assert re.search(r"no healthy pass.*/srv/metrics/sge\.prom.*Permission denied", output)
+    host.run("chown", "gridwarden", "/srv/metrics")
+    fleet.wait_healthy("south1")
+    assert "gridwarden_passes_total" in host.path("/srv/metrics/sge.prom").read_text()
+    fleet.play("deploy", "--limit=south1")
 
 
 def test_switching_modes_keeps_the_ledger_and_leaves_one_unit_running(fleet):

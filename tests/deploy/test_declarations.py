@@ -36,6 +36,15 @@ def test_the_readme_has_each_variable_with_its_default(role):
     }
 
 
+def test_every_entry_point_that_is_used_has_a_spec():
+    used = {(role.name, "main") for role in (PROJECT / "roles").iterdir()}
+    for path in (*PROJECT.glob("playbooks/*.yml"), *PROJECT.glob("roles/*/tasks/*.yml")):
+        used.update(re.findall(r"name: gridwarden\.sge\.(\w+)\n +tasks_from: (\w+)", path.read_text()))
+    assert ("gridwarden", "rollout_batch") in used
+    for role, entry in used:
+        assert entry in read(role, "meta/argument_specs.yml")["argument_specs"], (role, entry)
+
+
 def test_every_key_of_the_config_can_be_set_and_has_the_declared_type():
     options = spec("gridwarden")
     for name, option in declared(Config).items():

@@ -39,7 +39,7 @@ def _gather(config: Config) -> dict[str, Any]:
     running = holder(site.folder, now) is not None
     ledger = LedgerFile(site.folder, site.cell.common.parent).load()
     configured = fingerprint(config) if any(getattr(config, name) for name in SECTIONS) else None
-    problems = [*status.get("errors", ()), *filter(None, [status.get("reload_error")])]
+    problems = [*status.get("errors", ()), *filter(None, map(status.get, ("reload_error", "metrics_error")))]
     if not running and (status.get("mode") != "timer" or status.get("holds_until")):
         problems.append("No controller is running on this host.")
     elif "last_pass" not in status:

@@ -6,7 +6,7 @@ import logging
 import os
 import socket
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ...module_utils._core.cluster.names import short
@@ -94,13 +94,8 @@ class Health:
 
     def write(self) -> None:
         self.status["reload_error"] = " ".join(self.errors("reload"))
-        failures = []
-        for write in (self._write_status, self._write_metrics):
-            try:
-                write()
-            except GridwardenError as error:
-                failures.append(str(error))
-        self.report("files", failures)
+        self.status["metrics_error"] = _failure_of(self._write_metrics)
+        self.report("files", list(filter(None, [self.status["metrics_error"], _failure_of(self._write_status)])))
 
     def _write_status(self) -> None:
         write_status(self._site.folder, self.status)
@@ -115,3 +110,11 @@ class Health:
         for kind, count in {**dict.fromkeys(ORDER, 0), **self.status["actions"]}.items():
             lines.append(f'gridwarden_actions_total{{cell="{cell}",action="{kind}"}} {count}')
         replace_file(self._metrics_file, ["\n".join([*lines, ""]).encode()], 0o644, durable=False)
+
+
+def _failure_of(write: Callable[[], None]) -> str:
+    try:
+        write()
+    except GridwardenError as error:
+        return str(error)
+    return ""

@@ -42,4 +42,4 @@
       when: ansible_facts.os_family == 'RedHat'
 
     - name: Survey again, now that preflight can run
-      ansible.builtin.import_tasks: survey.yml
+      ansible.builtin.include_tasks: survey.yml
