@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 
+from plugins.module_utils._core.cluster.actions import HOLD, ORDER
 from plugins.module_utils._core.cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.dispatch.ledger import Ledger
-from plugins.module_utils._core.dispatch.plan import HOLD, ORDER, Change
 from plugins.module_utils._core.dispatch.planner import plan
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
 from plugins.module_utils._core.dispatch.view import ParallelEnvironment, View
@@ -57,7 +57,7 @@ def commands_for_a_new_job(view, policy):
     """Those of the first pass, and those of the pass after one more submission."""
 
     def commands(made):
-        single = sum(isinstance(action, Change) or action.kind == ORDER for action in made.actions)
+        single = sum(bool(action.change) or action.kind == ORDER for action in made.actions)
         return single + len({action.kind for action in made.actions} - {ORDER}) + len(set(made.notes.values()))
 
     whole = view.snapshot

@@ -16,7 +16,7 @@ from plugins.module_utils._core.dispatch.policy import DispatchPolicy
 from plugins.module_utils._core.errors import AbortedError
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes import dispatch as dispatch_pass
-from plugins.module_utils._core.passes import dispatch_acting
+from plugins.module_utils._core.passes import path
 from plugins.module_utils._core.passes.site import Actor
 from tests.lab.product import PROJECT, TOOLS, site_of
 from tests.lab.sealed import wait_for
@@ -588,7 +588,7 @@ def test_notes_and_their_removal_give_way_to_an_owner(cluster, jobs, dispatch, m
     waiting = [jobs.submit("guest.q@node1", "-hold_jid", blocker) for _ in range(5)]
     site = site_of(cluster)
     monkeypatch.setattr(type(site.cell), "is_acting_here", lambda _cell: True)
-    monkeypatch.setattr(dispatch_acting, "_NOTES_AT_A_TIME", 2)
+    monkeypatch.setattr(path, "_NOTES_AT_A_TIME", 2)
     policy = build(DispatchPolicy, {**NOW_IS_PRIME, "configure_scheduler": True, "prime": {"job_order": "no_sort"}})
 
     def notes_written_and_shown(owner_is_starting):

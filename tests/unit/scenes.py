@@ -5,7 +5,7 @@ from dataclasses import replace
 from plugins.module_utils._core.cluster.model import Host, Job, Part, QueueInstance, Task
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.options import build
-from plugins.module_utils._core.preempt.ledger import Ledger, Suspension, without
+from plugins.module_utils._core.preempt.ledger import Ledger, Suspension
 from plugins.module_utils._core.preempt.policy import PreemptPolicy
 
 NOW = 1_000_000
@@ -73,11 +73,5 @@ def carry_out(plan, snapshot):
         else:
             state = instances[action.instance].state.replace("d", "") + "d" * (action.kind == "disable")
             instances[action.instance] = instances[action.instance]._replace(state=state)
-    ended = {action.task.run for action in plan.actions if action.kind in ("resume", "requeue")}
-    ledger = without(plan.intent(snapshot.time), ended, snapshot.time)
-    ledger = replace(
-        ledger,
-        suspensions={run: entry._replace(confirmed=True) for run, entry in ledger.suspensions.items()},
-        shields=ledger.shields - {action.instance for action in plan.actions if action.kind == "enable"},
-    )
+    ledger = plan.ledger.after(plan.actions, snapshot.time)
     return replace(snapshot, tasks=sorted(tasks.values()), instances=instances), ledger

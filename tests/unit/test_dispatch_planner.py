@@ -8,26 +8,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core.cluster.actions import Item
+from plugins.module_utils._core.cluster.ledger import UNSURE, Owned
 from plugins.module_utils._core.cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.dispatch import gates, reasons
 from plugins.module_utils._core.dispatch.jobs import Budget
-from plugins.module_utils._core.dispatch.ledger import Ledger, Owned
-from plugins.module_utils._core.dispatch.plan import Change
+from plugins.module_utils._core.dispatch.ledger import Ledger
 from plugins.module_utils._core.dispatch.planner import plan, plan_release
 from plugins.module_utils._core.dispatch.policy import JOB_ORDERS, DispatchPolicy
 from plugins.module_utils._core.dispatch.scheduler import MOST_TICKETS
 from plugins.module_utils._core.dispatch.scope import Scope, scope_of
 from plugins.module_utils._core.dispatch.tickets import numbered
-from plugins.module_utils._core.dispatch.view import Item, Memory, ParallelEnvironment, QueueRules, View
+from plugins.module_utils._core.dispatch.view import Memory, ParallelEnvironment, QueueRules, View
 from plugins.module_utils._core.errors import GridwardenError
 from plugins.module_utils._core.gridengine.offers import fewest_slots
 from plugins.module_utils._core.options import build
-from plugins.module_utils._core.passes.dispatch_acting import intended, recorded
-from plugins.module_utils._core.passes.dispatch_outcome import Outcome
+from plugins.module_utils._core.passes.outcome import Outcome
 from plugins.module_utils._core.store import snapshots
-from plugins.module_utils._core.store.dispatch_ledger import DispatchLedgerFile
 from plugins.module_utils._core.store.folder import StateFolder
+from plugins.module_utils._core.store.ledger import DispatchLedgerFile
 
 GIB = 2**30
 CONFIG = {
@@ -92,16 +92,18 @@ class Cell:
 
     def apply(self, made, crash_after=None):
         for action in made.actions[:crash_after]:
-            if isinstance(action, Change):
-                self.config = {item: text for item, text in {**self.config, action.item: action.after}.items() if text}
+            if change := action.change:
+                self.config = {item: text for item, text in {**self.config, change.item: change.after}.items() if text}
             elif action.kind in ("hold", "release"):
                 self.held ^= {action.job}
             elif action.kind in ("order", "unorder"):
                 self.jobs[action.job] = self.jobs[action.job]._replace(override_tickets=action.tickets)
             else:
                 self.jobs[action.job] = self.jobs[action.job]._replace(reserve=action.kind == "reserve")
-        write = recorded if crash_after is None else intended
-        self.ledger = write(made.ledger, made.actions, made.notes)
+        write = made.ledger.after if crash_after is None else made.ledger.intending
+        notes = made.notes if crash_after is None else dict.fromkeys(made.notes, UNSURE)
+        notes = {job: text for job, text in {**made.ledger.notes, **notes}.items() if text}
+        self.ledger = replace(write(made.actions, self.now), notes=notes)
         return made
 
     def by_tickets(self):
@@ -168,7 +170,7 @@ def test_job_is_deleted_only_if_the_qmaster_agrees():
     cell.submit(5)
     cell.submit(5)
 
-    assert [action[:2] for action in cell.plan(unsatisfiable="delete").actions] == [("delete", 2)]
+    assert [(action.kind, action.job) for action in cell.plan(unsatisfiable="delete").actions] == [("delete", 2)]
 
 
 def test_owners_go_first_and_access_lists_decide_who_is_one():
@@ -434,7 +436,7 @@ def test_version_1_ledger_opens_and_is_written_back_alike(tmp_path):
 
     DispatchLedgerFile(StateFolder(tmp_path), "/sge/default").save(ledger)
 
-    assert json.loads((tmp_path / "dispatch.json").read_text()) == STORED
+    assert json.loads((tmp_path / "dispatch.json").read_text()) == {**STORED, "submitted": {}}
 
 
 @pytest.mark.parametrize(

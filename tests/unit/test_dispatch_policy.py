@@ -10,9 +10,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plugins.module_utils._core.cluster.actions import Item
+from plugins.module_utils._core.cluster.owned import CALENDAR
 from plugins.module_utils._core.dispatch import dedicated
 from plugins.module_utils._core.dispatch.policy import JOB_ORDERS, DispatchPolicy, Limits, Period
-from plugins.module_utils._core.dispatch.view import CALENDAR, Item
 from plugins.module_utils._core.errors import PolicyError
 from plugins.module_utils._core.options import build, declared, fingerprint
 

@@ -53,7 +53,8 @@ def use_snapshot(path):
 
 def use_ledger(path):
     ledger = LedgerFile(StateFolder(path.parent), None).load()
-    plan(snapshot_of([task(2, state="s", age=NOW - 1798900000)]), policy(shield=True), ledger, NOW).intent(NOW)
+    made = plan(snapshot_of([task(2, state="s", age=NOW - 1798900000)]), policy(shield=True), ledger, NOW)
+    made.ledger.intending(made.actions, NOW)
 
 
 def use_schedule(path):

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import suppress
 from typing import Any
 
 from ...module_utils._core.cluster.units import counted, iso
+from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.options import fingerprint
+from ...module_utils._core.passes.preempt import unrecorded
 from ...module_utils._core.store.ledger import LedgerFile
 from ...module_utils._core.store.status import holder, read_status
 from ...module_utils._core.version import VERSION
@@ -16,6 +19,7 @@ from .common import add_json, add_place, optional_config, print_json, say
 from .main import FAILED, OK
 
 _TASKS_SHOWN = 20
+_QSTAT_PATIENCE = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _gather(config: Config) -> dict[str, Any]:
-    """From files alone, so that it answers while the qmaster is away."""
+    """From files, so that it answers while the qmaster is away."""
     site = config.site()
     now, status = site.clock(), read_status(site.folder)
     running = holder(site.folder, now) is not None
@@ -46,6 +50,10 @@ def _gather(config: Config) -> dict[str, Any]:
         problems.append("The controller has not finished a pass yet.")
     elif now > status.get("next_pass", now) + 4 * config.command_timeout:
         problems.append(f"The controller has finished no pass since {iso(status['last_pass'])}.")
+    if site.cell.is_acting_here() and not status.get("errors"):
+        site.engine.timeout = min(site.engine.timeout, _QSTAT_PATIENCE)
+        with suppress(GridwardenError):
+            problems += map(" ".join, unrecorded(site))
     return {
         "healthy": not problems,
         "problems": problems,

@@ -128,7 +128,7 @@ class _Loop:
             return (time.monotonic() - max(self._expected.values())) / 8
         if outcome and outcome.plan.waiting:
             return _POLL_WHILE_IN_TRANSFER
-        if outcome and outcome.frozen:
+        if outcome and outcome.plan.suspended_after(outcome.actions):
             poll = min(poll, _POLL_WHILE_FROZEN)
         return max(poll, min(last_pass * (1 / _POLL_SHARE - 1), 5 * poll))
 
@@ -185,7 +185,7 @@ class _Loop:
         self._expected = {
             item: heard
             for item, heard in self._expected.items()
-            if outcome and not outcome.released and heard > oldest and not _shows(outcome.snapshot, item)
+            if outcome and not outcome.released and heard > oldest and not _shows(outcome.plan.snapshot, item)
         }
 
     def _reload(self) -> None:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ...module_utils._core.cluster.actions import SUSPEND
 from ...module_utils._core.errors import AbortedError, BusyError, GridwardenError
 from ...module_utils._core.passes import dispatch, preempt, schedlog
 from ...module_utils._core.passes.outcome import Outcome
 from ...module_utils._core.passes.site import Actor, Site
+from ...module_utils._core.preempt.plan import Plan
 from ...module_utils._core.store import journal
 from .config import Config
 from .health import Health, log
@@ -21,7 +23,7 @@ from .sections import PASSES
 class Work:
     def __init__(self, site: Site, config: Config, health: Health, actor: Actor) -> None:
         self.site, self.health, self._actor = site, health, actor
-        self.outcome: Outcome | None = None  # of the last pass of preemption, unless it failed
+        self.outcome: Outcome[Plan] | None = None  # of the last pass of preemption, unless it failed
         self.done: dict[str, Any] = {}  # the last outcome of each section that really acted
         self.adopt(config)
 
@@ -59,16 +61,16 @@ class Work:
             self.health.count_actions(action.kind for action in done.actions)
             for action in done.actions:
                 log.info("%s %s: %s", action.kind, action.target, action.reason)
-            frozen = done.frozen
+            suspended = done.plan.suspended_after(done.actions)
             self.health.status.update(
-                suspended_tasks=len(frozen),
-                suspended_slots=sum(frozen.values()),
-                overload_slots=sum(item.excess for item in seen.plan.unrelieved),
+                suspended_tasks=len(suspended),
+                suspended_slots=sum(suspended.values()),
+                overload_slots=sum(item.excess for item in seen.plan.unrelieved_after(seen.actions)),
                 brake=bool(seen.plan.alarm),
                 released=any(map(self.site.folder.is_released, filter(self.config.policies.get, PASSES))),
             )
-            if done.stopped_at:
-                self.health.status["reaction_seconds"] = round(max(0, done.stopped_at - woken_at), 4)
+            if done.first_sent_at and any(action.kind == SUSPEND for action in done.actions):
+                self.health.status["reaction_seconds"] = round(max(0, done.first_sent_at - woken_at), 4)
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
 
@@ -128,7 +130,7 @@ class Work:
                 raise
             self.site.watcher.forget()
             self.health.report(name, [str(error)])
-        except Exception as error:  # one odd job must not take the controller away from every frozen guest
+        except Exception as error:  # one odd job must not take the controller away from every suspended guest
             if self.health.errors(name) != [f"Internal error: {error!r}"]:
                 log.exception("A bug in gridwarden:")
             self.site.watcher.forget()

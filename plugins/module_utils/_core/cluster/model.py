@@ -131,6 +131,7 @@ class Job(NamedTuple):
     not_before: int = 0
     max_tasks: int = 0
     advance_reservation: int = 0
+    submitted: int = 0
     notes: Mapping[str, str] = NOTHING  # our own context variables; the job's user can edit them
 
 

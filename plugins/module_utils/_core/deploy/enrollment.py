@@ -20,9 +20,8 @@ from ..errors import GridwardenError
 from ..gridengine.cell import Cell
 from ..options import option
 from ..passes.site import Site
-from ..store.dispatch_ledger import DispatchLedgerFile
 from ..store.folder import StateFolder, StateOptions, decode, encode
-from ..store.ledger import LedgerFile
+from ..store.ledger import DispatchLedgerFile, LedgerFile
 from . import grants
 
 SECTIONS = ("preempt", "dispatch")

@@ -10,8 +10,8 @@ from typing import Any
 from ..errors import GridwardenError, PolicyError, explained
 from ..gridengine.cell import Cell, CellOptions
 from ..options import option
-from ..store import dispatch_ledger
 from ..store.folder import StateFolder, StateOptions
+from ..store.ledger import DispatchLedgerFile
 from . import installed
 from .enrollment import SECTIONS, has_open_entries
 from .host import describe_host
@@ -56,7 +56,7 @@ def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> di
             "command_timeout": place.command_timeout,
         },
         "released": [section for section in SECTIONS if in_use.is_released(section)],
-        "dispatches": (in_use.path / dispatch_ledger.NAME).exists() or "\ndispatch:" in f"\n{config}",
+        "dispatches": (in_use.path / DispatchLedgerFile.NAME).exists() or "\ndispatch:" in f"\n{config}",
         "acting_qmaster": cell.acting_qmaster(),
         "acting": cell.is_acting_here(),
         "admin_user": admin_user,

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 
+from ..cluster.actions import Item
+from ..cluster.owned import CALENDAR, PREFIX, QUEUE_CALENDAR, Wanted
 from . import reasons
-from .plan import Wanted
 from .policy import DispatchPolicy
 from .times import Span
-from .view import CALENDAR, PREFIX, QUEUE_CALENDAR, Item
 
 ORDINARY, DEDICATED = f"{PREFIX}ordinary", f"{PREFIX}dedicated"
 _LONG_AGO = 1577923200  # 2020; a fixed time, so that the calendar's text stays the same

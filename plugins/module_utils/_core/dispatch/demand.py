@@ -8,14 +8,16 @@ from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from ..cluster.actions import Item
 from ..cluster.model import Job, QueueInstance
 from ..cluster.names import HostNames, is_pattern, matches, request_allows
+from ..cluster.owned import QUEUE_CALENDAR
 from ..cluster.units import amount_or_none
 from . import dedicated, expressions, reasons
 from .policy import DispatchPolicy
 from .room import Capacity, Need, Reach, consumables_of, need_of
 from .scheduler import Scheduler
-from .view import COUNTER, QUEUE_CALENDAR, Item, QueueRules, Requests, View
+from .view import COUNTER, QueueRules, Requests, View
 
 _TIMES = frozenset({"h_rt", "s_rt", "h_cpu", "s_cpu"})
 _OPEN_TO_ALL = QueueRules()

@@ -12,13 +12,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from ..cluster.actions import Item
 from ..cluster.model import Job, QueueInstance
+from ..cluster.owned import PREFIX, QUOTA, Wanted
 from ..cluster.snapshot import Snapshot, grouped
 from .demand import Demands, run_time
-from .plan import Wanted
 from .quotas import can_name, quota_set, rule
 from .room import Room
-from .view import PREFIX, QUOTA, Item, View
+from .view import View
 from .waiting import Waiting
 
 STARVING, FIFO = Item(QUOTA, f"{PREFIX}starving"), Item(QUOTA, f"{PREFIX}fifo")

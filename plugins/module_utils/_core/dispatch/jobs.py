@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from ..cluster.actions import HOLD, ORDER, RELEASE, UNORDER, Action
 from .ledger import Ledger
 from .limits import Bucket
-from .plan import HOLD, ORDER, RELEASE, UNORDER, JobAction
 from .scheduler import MOST_TICKETS
 from .tickets import numbered
 from .view import View
@@ -45,7 +45,7 @@ def front(order: Sequence[Waiting], limited: Mapping[int, Bucket], ledger: Ledge
     return placed if len(placed) <= most else [number for number in placed if number in first][:most]
 
 
-def ordering(placed: Sequence[int], ledger: Ledger, step: int, reason: str, budget: Budget) -> list[JobAction]:
+def ordering(placed: Sequence[int], ledger: Ledger, step: int, reason: str, budget: Budget) -> list[Action]:
     current = [ledger.tickets.get(job, (0,))[0] for job in placed]
     wanted = dict(zip(placed, numbered(current, step)))
     wrong = [job for job, given in zip(placed, current) if given != wanted[job]]
@@ -53,24 +53,22 @@ def ordering(placed: Sequence[int], ledger: Ledger, step: int, reason: str, budg
     # A job that must wait for its new place gives up the old one, which may be ahead of the front.
     cleared = [job for job in sorted(ledger.tickets) if job not in wanted or job in later]
     return [
-        *(JobAction(UNORDER, job, "it needs no place in the order") for job in cleared),
-        *(JobAction(ORDER, job, reason, wanted[job]) for job in now),
+        *(Action(UNORDER, "it needs no place in the order", job=job) for job in cleared),
+        *(Action(ORDER, reason, job=job, tickets=wanted[job]) for job in now),
     ]
 
 
-def holding(wanted: Mapping[int, str], view: View, ledger: Ledger, budget: Budget) -> list[JobAction]:
+def holding(wanted: Mapping[int, str], view: View, ledger: Ledger, budget: Budget) -> list[Action]:
     """An operator hold is one bit, so a job that has a person's is left alone."""
     taken = view.operator_holds | ledger.let_go
-    return [JobAction(HOLD, job, wanted[job]) for job in islice((j for j in wanted if j not in taken), budget.jobs)]
+    return [Action(HOLD, wanted[job], job=job) for job in islice((j for j in wanted if j not in taken), budget.jobs)]
 
 
-def releasing(wanted: Mapping[int, str], order: Sequence[int], ledger: Ledger, budget: Budget) -> list[JobAction]:
+def releasing(wanted: Mapping[int, str], order: Sequence[int], ledger: Ledger, budget: Budget) -> list[Action]:
     free = ledger.holds - wanted.keys()
     first = dict.fromkeys([*(job for job in order if job in free), *sorted(free)] if free else ())
-    return [JobAction(RELEASE, job, "nothing calls for our hold any more") for job in islice(first, budget.jobs)]
+    return [Action(RELEASE, "nothing calls for our hold any more", job=job) for job in islice(first, budget.jobs)]
 
 
 def noting(wanted: Mapping[int, str], ledger: Ledger, budget: Budget) -> dict[int, str]:
-    stale = [(job, "") for job in ledger.notes if job not in wanted]
-    changed = [(job, text) for job, text in wanted.items() if ledger.notes.get(job) != text]
-    return dict((stale + changed)[: budget.jobs])
+    return dict(islice(ledger.note_changes(wanted).items(), budget.jobs))

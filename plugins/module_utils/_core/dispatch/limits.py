@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..cluster.actions import Item
+from ..cluster.owned import COMPLEX, PREFIX, QUOTA, USERSET, Wanted
 from . import reasons
-from .plan import Wanted
 from .policy import DispatchPolicy, Limits
 from .quotas import can_name, quota_set, rule
-from .view import COMPLEX, COUNTER, PREFIX, QUOTA, USERSET, Item, View
+from .view import COUNTER, View
 
 TOTAL, PER_USER, PER_GROUP = SCOPES = ("total", "per_user", "per_group")
 GROUP_PREFIX = f"{PREFIX}group_"

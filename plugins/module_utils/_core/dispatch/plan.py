@@ -2,60 +2,46 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import islice
+from typing import Any
 
+from ..cluster.actions import Action
+from ..cluster.plan import BasePlan
+from ..cluster.snapshot import grouped
+from ..cluster.units import as_ranges
 from .ledger import Ledger
-from .view import Item
 
-CREATE, MODIFY, REMOVE = "create", "modify", "remove"
-ORDER, UNORDER = "order", "unorder"
-HOLD, RELEASE = "hold", "release"
-RESERVE, UNRESERVE = "reserve", "unreserve"
-DELETE = "delete"
 NOTE_VARIABLE = "gridwarden_waiting"
-
-
-class JobAction(NamedTuple):
-    kind: str
-    job: int
-    reason: str
-    tickets: int = 0
-
-    def as_dict(self) -> dict[str, object]:
-        tickets = {"tickets": self.tickets} if self.tickets else {}
-        return {"action": self.kind, "job": str(self.job), "object": "", "reason": self.reason, **tickets}
-
-
-class Change(NamedTuple):
-    item: Item
-    before: str
-    after: str
-    reason: str
-
-    @property
-    def kind(self) -> str:
-        return MODIFY if self.before and self.after else CREATE if self.after else REMOVE
-
-    def as_dict(self) -> dict[str, object]:
-        return {"action": self.kind, "job": "", "object": str(self.item), "reason": self.reason}
-
-
-class Wanted(NamedTuple):
-    text: str
-    reason: str
+MOST_ROWS = 1000  # Ansible is slow with many
 
 
 @dataclass(frozen=True)
-class Plan:
-    ledger: Ledger = field(default_factory=Ledger)  # before the actions
-    actions: Sequence[JobAction | Change] = ()  # in the order in which they are safe
+class Plan(BasePlan):
+    ledger: Ledger
     notes: Mapping[int, str] = field(default_factory=dict)  # those to change; an empty text removes one
     period: str = ""
     order: Sequence[int] = ()
     reasons: Mapping[int, str] = field(default_factory=dict)
     starving: int | None = None
     unsatisfiable: Sequence[int] = ()
-    errors: Sequence[str] = ()
-    warnings: Sequence[str] = ()
+
+    def result(self, done: Sequence[Action]) -> dict[str, Any]:
+        # The rare kinds first, so that a flood of holds does not hide a deletion.
+        counts = Counter(action.kind for action in done)
+        shown = done if len(done) <= MOST_ROWS else sorted(done, key=lambda action: counts[action.kind])[:MOST_ROWS]
+        return {
+            **super().result(shown),
+            "action_counts": dict(counts),
+            "period": self.period,
+            "order": list(map(str, self.order)),
+            "starving": str(self.starving or ""),
+            "unsatisfiable": list(map(str, self.unsatisfiable)),
+            "reasons": {str(job): str(reason) for job, reason in islice(self.reasons.items(), MOST_ROWS)},
+            "waiting": [
+                {"reason": str(reason), "count": len(jobs), "jobs": ",".join(as_ranges(jobs))}
+                for reason, jobs in grouped(self.reasons, self.reasons.__getitem__).items()
+            ],
+        }

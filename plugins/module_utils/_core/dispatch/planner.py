@@ -6,17 +6,20 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import timezone, tzinfo
 
-from . import dedicated, gates, jobs, limits, objects, reasons, waiting
+from ..cluster import owned
+from ..cluster.actions import DELETE, RESERVE, UNRESERVE, Action, Item
+from ..cluster.owned import SCHEDULER, USERSET, Wanted
+from . import dedicated, gates, jobs, limits, reasons, waiting
 from .demand import Demands
 from .jobs import Budget
 from .ledger import Ledger
 from .limits import Counts
-from .plan import DELETE, RESERVE, UNRESERVE, Change, JobAction, Plan, Wanted
+from .plan import Plan
 from .policy import DispatchPolicy, Period
 from .problems import problems
 from .scheduler import MOST_TICKETS, Scheduler
 from .times import Span
-from .view import SCHEDULER, USERSET, Item, View
+from .view import View
 from .waiting import Waiting
 from .walk import Walk
 
@@ -58,7 +61,7 @@ def plan(
         wanted[gates.STARVING] = gates.gate_object(walk.starving_gates, view, "it keeps room for the starving job")
     if walk.fifo_gates:
         wanted[gates.FIFO] = gates.gate_object(walk.fifo_gates, view, "a queue's first job cannot start yet")
-    changes = objects.changes(wanted, config, ledger.objects)
+    changes = owned.changes(wanted, config, ledger.objects)
 
     foreign = [e.job for e in order if e.job.override_tickets and e.number not in ledger.tickets]
     step = scheduler.ticket_step(max([MOST_TICKETS, *(job.override_tickets for job in foreign)]))
@@ -69,22 +72,23 @@ def plan(
     doomed = [job for job in never if _may_delete(job, view)] if policy.unsatisfiable == "delete" else []
     numbers = [each.number for each in order]
     why = {**walk.reasons, **why}
-    is_gate = (gates.STARVING, gates.FIFO).__contains__
-    actions: list[JobAction | Change] = [
-        *(change for change in changes.made if not is_gate(change.item)),
+    opening = [each for each in changes.made if each.change and each.change.item in (gates.STARVING, gates.FIFO)]
+    actions: list[Action] = [
+        *(each for each in changes.made if each not in opening),
         *jobs.holding(holds, view, ledger, budget),
         *jobs.ordering(placed, ledger, step, _order_reason(name, period), budget),
         *_reserving(starving if walk.reserve else None, ledger),
         # Only now may a gate open: the right job is first.
-        *(change for change in changes.made if is_gate(change.item)),
+        *opening,
         *jobs.releasing(holds, numbers, ledger, budget),
         *changes.undone,
-        *(JobAction(DELETE, job, why[job]) for job in doomed),
+        *(Action(DELETE, why[job], job=job) for job in doomed),
     ]
     noted = {job: text for job, text in why.items() if job not in doomed} if doomed else why
     leaders = {each.number for each in (starving, *walk.blockers.values()) if each}
     excused = {job for job in ledger.leaders if why.get(job) in _FOUND_BY_VETTING}
     ledger = replace(ledger, objects=changes.owned, leaders=frozenset(leaders | excused), groups=view.groups)
+    ledger = ledger.naming({action.job for action in actions if action.job}, view.snapshot)
     return Plan(
         ledger=_watching(starving, why, ledger, scheduler, now),
         actions=actions,
@@ -101,15 +105,16 @@ def plan(
 
 def plan_release(view: View, ledger: Ledger, budget: Budget = UNLIMITED) -> Plan:
     ledger = ledger.reconciled(view)
-    changes = objects.changes({}, view.config or {}, ledger.objects)
-    actions: list[JobAction | Change] = [
+    changes = owned.changes({}, view.config or {}, ledger.objects)
+    actions: list[Action] = [
         *jobs.releasing({}, (), ledger, budget),
         *changes.undone,
         *jobs.ordering((), ledger, 1, "", budget),
         *_reserving(None, ledger),
     ]
-    kept = Ledger(changes.owned, ledger.tickets, ledger.holds, reserved=ledger.reserved, notes=ledger.notes)
-    return Plan(kept, actions, jobs.noting({}, ledger, budget))
+    kept = replace(ledger, objects=changes.owned, let_go=frozenset(), leaders=frozenset(), groups={})
+    kept = replace(kept, ready_since={}, passed_over={}).naming(set(), view.snapshot)
+    return Plan(kept, actions, notes=jobs.noting({}, ledger, budget))
 
 
 def _scheduler_settings(policy: DispatchPolicy, scheduler: Scheduler, windows: Sequence[Span]) -> dict[Item, Wanted]:
@@ -159,10 +164,10 @@ def _watching(
     return replace(ledger, ready_since={}, passed_over={**ledger.passed_over, starving.number: now + _PASSED_OVER_FOR})
 
 
-def _reserving(job: Waiting | None, ledger: Ledger) -> list[JobAction]:
+def _reserving(job: Waiting | None, ledger: Ledger) -> list[Action]:
     stale = sorted(ledger.reserved - {job.number} if job else ledger.reserved)
-    actions = [JobAction(UNRESERVE, number, "it is no longer starving") for number in stale]
-    return actions + ([JobAction(RESERVE, job.number, reasons.STARVING)] if job and not job.job.reserve else [])
+    actions = [Action(UNRESERVE, "it is no longer starving", job=number) for number in stale]
+    return actions + ([Action(RESERVE, reasons.STARVING, job=job.number)] if job and not job.job.reserve else [])
 
 
 def _may_delete(job: int, view: View) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ..cluster.actions import Item
+from ..cluster.owned import COMPLEX, HOST_CALENDARS, QUEUE_CALENDAR
 from . import dedicated
 from .policy import DispatchPolicy
 from .scheduler import Scheduler, remedy
 from .times import Span
-from .view import COMPLEX, HOST_CALENDARS, QUEUE_CALENDAR, Item
 
 
 class Problem(NamedTuple):

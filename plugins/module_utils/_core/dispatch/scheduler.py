@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
+from ..cluster.actions import Item
+from ..cluster.owned import SCHEDULER
 from ..cluster.units import amount_or_none
 from .ledger import Ledger
 from .policy import DispatchPolicy
 from .times import Span
-from .view import SCHEDULER, Item
 
 MOST_TICKETS = 10**9
 FEWEST_PLACES = 64

@@ -7,27 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..cluster.actions import Item
+from ..cluster.owned import PREFIX, QUEUE_CALENDAR
 from ..cluster.snapshot import Snapshot
 
-COMPLEX, USERSET, QUOTA, CALENDAR = "complex", "userset", "quota_set", "calendar"
-QUEUE_CALENDAR, SCHEDULER = "queue_calendar", "scheduler"
-HOST_CALENDARS = "host_calendars"  # those that a queue has on some hosts only; never ours
-# Each kind may refer to those before it.
-KINDS = (SCHEDULER, COMPLEX, USERSET, QUOTA, CALENDAR, QUEUE_CALENDAR)
-PREFIX = "gridwarden_"
 COUNTER = f"{PREFIX}jobs"
 
 Requests = tuple[tuple[str, str], ...]
-
-
-class Item(NamedTuple):
-    """An object of Grid Engine's configuration, or one setting: a queue's calendar, a scheduler parameter."""
-
-    kind: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.name}"
 
 
 class QueueRules(NamedTuple):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..cluster.actions import REQUEUE, SUSPEND
 from ..cluster.formatting import some, span
 from ..cluster.model import Pending, Task
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import iso
 from ..preempt import planner
 from ..preempt.ledger import Ledger, reconcile
-from ..preempt.plan import REQUEUE, SUSPEND, Plan
+from ..preempt.plan import Plan
 from .dispatched import explain_task
 from .facts import Finding, JobFacts
 from .history import JobId, in_ranges, numbers

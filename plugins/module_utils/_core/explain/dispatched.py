@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..cluster.actions import RESUME
 from ..cluster.formatting import some, span
 from ..cluster.model import Task
 from ..cluster.reasons import Reason
@@ -9,7 +10,7 @@ from ..cluster.units import counted, iso
 from ..options import declared
 from ..preempt.guards import unsignallable
 from ..preempt.ledger import Suspension
-from ..preempt.plan import RESUME, Plan
+from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import BYSTANDER, GUEST
 from ..preempt.state import PlanningState, age, named

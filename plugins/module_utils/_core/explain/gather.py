@@ -21,9 +21,8 @@ from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import RanksAndCapacities
 from ..store import journal
-from ..store.dispatch_ledger import DispatchLedgerFile
 from ..store.folder import StateFolder
-from ..store.ledger import LedgerFile
+from ..store.ledger import DispatchLedgerFile, LedgerFile
 from ..store.status import holder
 from ..views.slotmap import check_names
 from .answer import find
@@ -36,7 +35,7 @@ _SHADOW = "Shadow mode is on, so nothing is suspended."
 
 def from_file(wanted: JobId, src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> JobFacts:
     preview = preempt.preview_file(src, policy, state_dir)
-    case = JobFacts(wanted, preview.snapshot, policy, None, warnings=preview.warnings)
+    case = JobFacts(wanted, preview.plan.snapshot, policy, None, warnings=preview.warnings)
     if not state_dir:
         return case
     folder = StateFolder(Path(state_dir))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from ..cluster.actions import REQUEUE
 from ..cluster.formatting import some
 from ..cluster.model import Pending
 from ..cluster.names import request_allows
 from ..cluster.snapshot import Snapshot, grouped
 from ..dispatch.plan import NOTE_VARIABLE
 from ..preempt import planner
-from ..preempt.plan import REQUEUE, Plan
+from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities
 from .facts import Finding, JobFacts

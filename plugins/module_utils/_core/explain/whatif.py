@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..cluster.actions import RESUME, Action
 from ..cluster.model import Task
 from ..cluster.snapshot import Snapshot
 from ..preempt import planner
 from ..preempt.ledger import Ledger
-from ..preempt.plan import RESUME, Action, Plan
+from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 
 _HORIZON = 2**26  # two years

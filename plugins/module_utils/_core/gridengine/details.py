@@ -99,5 +99,6 @@ def _job(element: Element) -> Job:
         not_before=timestamp(values.get("JB_execution_time") or "0"),
         max_tasks=number("JB_ja_task_concurrency"),
         advance_reservation=number("JB_ar"),
+        submitted=timestamp(values.get("JB_submission_time") or "0"),
         notes=notes,
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..cluster import objects as kinds
+from ..cluster.actions import Change, Item
 from ..cluster.objects import Attributes
-from ..dispatch.plan import Change
-from ..dispatch.view import CALENDAR, COMPLEX, HOST_CALENDARS, PREFIX, QUEUE_CALENDAR, QUOTA, SCHEDULER, USERSET, Item
+from ..cluster.owned import CALENDAR, COMPLEX, HOST_CALENDARS, PREFIX, QUEUE_CALENDAR, QUOTA, SCHEDULER, USERSET
 from . import objects
 from .client import GridEngine
 

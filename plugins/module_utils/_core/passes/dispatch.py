@@ -1,25 +1,27 @@
-"""One pass of dispatch, for modules, timers and the resident controller alike."""
+"""Dispatch as a pass."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ..cluster.ledger import UNSURE
 from ..dispatch import planner
 from ..dispatch.jobs import Budget
 from ..dispatch.ledger import Ledger
-from ..dispatch.plan import Plan
+from ..dispatch.plan import NOTE_VARIABLE, Plan
 from ..dispatch.policy import DispatchPolicy
 from ..dispatch.view import View
 from ..errors import PolicyError
+from ..gridengine.notes import other_jobs_with_note
 from ..store import snapshots
-from ..store.dispatch_ledger import DispatchLedgerFile
 from ..store.folder import StateFolder
+from ..store.ledger import DispatchLedgerFile
 from . import dispatch_reading as reading
-from .dispatch_acting import carry_out
-from .dispatch_outcome import Outcome
-from .outcome import standby_notice
+from .outcome import Outcome
+from .path import ShouldAbort, make_pass
+from .section import Section
 from .site import Actor, Site
 
 SECTION = "dispatch"
@@ -31,43 +33,46 @@ _FILE_CAVEAT = (
 )
 
 
+class Dispatch(Section[Ledger, Plan]):
+    name, note_variable, notes_are_changes = SECTION, NOTE_VARIABLE, True
+    idle_plan = Plan(Ledger())
+
+    def __init__(self, site: Site, policy: DispatchPolicy | None, actor: Actor, overdue: bool = False) -> None:
+        super().__init__(site, policy, actor)
+        self.file, self._overdue = DispatchLedgerFile(site.folder, site.cell.common.parent), overdue
+
+    def needs_manager(self) -> bool:
+        return self.policy is not None or super().needs_manager()
+
+    def may_abort(self, ledger: Ledger) -> bool:
+        return not self._overdue or not (self.policy or ledger.objects or ledger.altered)
+
+    def plan(self, ledger: Ledger) -> Plan:
+        site, budget = self.site, UNATTENDED_BUDGET if self.actor.unattended else planner.UNLIMITED
+        if not self.policy:
+            copies = other_jobs_with_note(site.engine, NOTE_VARIABLE, ledger.notes, "prs") if ledger.notes else ()
+            ledger = replace(ledger, notes={**ledger.notes, **dict.fromkeys(copies, UNSURE)})
+            return planner.plan_release(reading.read_for_release(site.engine, ledger, site.now()), ledger, budget)
+        plan = reading.read_and_plan(site, self.policy, ledger, budget)
+        if plan.errors and self.actor is Actor.PERSON:
+            raise PolicyError(" ".join([*plan.errors, "Nothing was changed."]))
+        return replace(plan, actions=(), notes={}) if plan.errors and self.actor is Actor.PREVIEW else plan
+
+    def note_changes(self, plan: Plan, ledger: Ledger) -> Mapping[int, str]:
+        return plan.notes
+
+
 def run(
     site: Site,
     policy: DispatchPolicy | None,
     actor: Actor,
-    should_abort: Callable[[], bool] | None = None,
+    should_abort: ShouldAbort | None = None,
     overdue: bool = False,
-) -> Outcome:
-    """Enforce `policy`, or undo everything if it is None.
-
-    Once `should_abort`, a pass abandons its reading, unless it is `overdue`, and leaves further notes to the next.
-    """
-    if not site.cell.is_acting_here():
-        return Outcome(warnings=[standby_notice(site.cell.acting_qmaster())], standby=True)
-    file = DispatchLedgerFile(site.folder, site.cell.common.parent)
-    if actor.unattended and (policy is None or site.folder.is_released(SECTION)) and file.load().is_clear:
-        return Outcome(released=True)
-    switched = site.switches_controller(actor, SECTION, policy)
-    budget = UNATTENDED_BUDGET if actor.unattended else planner.UNLIMITED
-    with site.turn(actor, SECTION, policy, manager=policy is not None or bool(file.load().objects)) as released:
-        ledger = file.load()
-        only_notes_left = released and not (ledger.objects or ledger.altered)
-        with site.engine.giving_way(None if overdue and not only_notes_left else should_abort):
-            if policy is None or released:
-                view = reading.read_for_release(site.engine, ledger, site.now())
-                outcome = replace(_foreseen(planner.plan_release(view, ledger, budget)), released=True)
-            else:
-                outcome = _foreseen(reading.read_and_plan(site, policy, ledger, budget))
-        if outcome.errors and actor is Actor.PERSON:
-            raise PolicyError(" ".join([*outcome.errors, "Nothing was changed."]))
-        if outcome.errors and actor is Actor.PREVIEW:
-            return replace(outcome, actions=(), notes_changed=0)
-        if actor is not Actor.PREVIEW:
-            outcome = carry_out(site, file, outcome, should_abort)
-    return replace(outcome, switched=switched)
+) -> Outcome[Plan]:
+    return make_pass(Dispatch(site, policy, actor, overdue), should_abort)
 
 
-def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None) -> Outcome:
+def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None) -> Outcome[Plan]:
     """Plan from a saved file, and from the ledger in `state_dir` if one is given."""
     snapshot = snapshots.load_for_planning(src)
     ledger = DispatchLedgerFile(StateFolder(Path(state_dir)), None).load() if state_dir else Ledger()
@@ -82,8 +87,4 @@ def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None
         if policy
         else planner.plan_release(view, ledger)
     )
-    return replace(_foreseen(plan), warnings=[*plan.warnings, _FILE_CAVEAT], released=policy is None)
-
-
-def _foreseen(plan: Plan) -> Outcome:
-    return Outcome(plan, plan.actions, len(plan.notes), plan.errors, plan.warnings)
+    return Outcome.foreseen(replace(plan, warnings=[*plan.warnings, _FILE_CAVEAT]), policy is None, len(plan.notes))

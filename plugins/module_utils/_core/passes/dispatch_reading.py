@@ -10,28 +10,21 @@ from datetime import timezone, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from ..cluster.actions import RESERVE
 from ..cluster.model import Pending, Task
 from ..cluster.names import HostNames
 from ..cluster.objects import PARALLEL_ENVIRONMENTS, USERSETS, Attributes, pairs
+from ..cluster.owned import COMPLEX, PREFIX, QUOTA
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none, time_limit
 from ..dispatch import planner
 from ..dispatch.demand import other_requests
 from ..dispatch.jobs import Budget
 from ..dispatch.ledger import Ledger
-from ..dispatch.plan import RESERVE, JobAction, Plan
+from ..dispatch.plan import Plan
 from ..dispatch.policy import DispatchPolicy, Period
 from ..dispatch.scope import Scope, scope_of
-from ..dispatch.view import (
-    COMPLEX,
-    PREFIX,
-    QUOTA,
-    Allowance,
-    Memory,
-    ParallelEnvironment,
-    QueueRules,
-    View,
-)
+from ..dispatch.view import Allowance, Memory, ParallelEnvironment, QueueRules, View
 from ..gridengine import objects, offers, qconf, reader
 from ..gridengine.client import GridEngine
 from ..gridengine.details import read_details
@@ -83,7 +76,7 @@ def read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: Bu
         plan = planner.plan(with_refusals(engine, view, plan.unsatisfiable), policy, ledger, budget, zone)
     # Only vetting shows a user's own -R y, which we would otherwise take for ours and later remove.
     unvetted = plan.ledger.leaders - ledger.leaders
-    actions = [a for a in plan.actions if not (isinstance(a, JobAction) and a.kind == RESERVE and a.job in unvetted)]
+    actions = [a for a in plan.actions if not (a.kind == RESERVE and a.job in unvetted)]
     return replace(plan, actions=actions)
 
 
@@ -91,7 +84,7 @@ def read_for_release(engine: GridEngine, ledger: Ledger, now: int) -> View:
     listing = Listing()
     if ledger.altered or ledger.notes:
         listing = reader.collect(reader.start_qstat(engine, "prs", "-pri", "-ext"))  # -ext alone drops the times
-    listing.jobs.update(read_details(engine, ledger.reserved))
+    listing.jobs.update(read_details(engine, ledger.reserved | (ledger.altered - {row.job for row in listing.pending})))
     held = jobs_in(read_holds(engine)) if ledger.holds else frozenset()
     return View(listing.snapshot(now), read_configuration(engine).items, operator_holds=held)
 

@@ -1,33 +1,82 @@
-"""One pass of preemption, for modules, timers and the resident controller alike."""
+"""Preemption as a pass."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..cluster.snapshot import Snapshot
-from ..errors import GridwardenError, PolicyError
-from ..gridengine import reader
-from ..gridengine.details import read_details
-from ..preempt import planner
+from ..cluster.actions import Action
+from ..cluster.formatting import some
+from ..cluster.ledger import UNSURE
+from ..errors import PolicyError
+from ..gridengine.notes import other_jobs_with_note
+from ..preempt import journal_lines, notes, planner
 from ..preempt.ledger import Ledger
-from ..preempt.notes import VARIABLE
 from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import mismatches
 from ..store import snapshots
 from ..store.folder import StateFolder
+from ..store.journal import Line
 from ..store.ledger import LedgerFile
-from .acting import Acting
 from .outcome import Outcome
+from .path import ShouldAbort, make_pass
 from .preempt_reading import read_and_plan
+from .repeating import repeat_suspensions
+from .section import Section
 from .site import Actor, Site
 
 SECTION = "preempt"
 _TRANSFER_PATIENCE = 5.0  # a task leaves `t` within a second or so
+_COPIES_SOUGHT_EVERY = 10
+
+
+class Preemption(Section[Ledger, Plan]):
+    name, note_variable = SECTION, notes.VARIABLE
+    idle_plan = Plan(Ledger())
+
+    def __init__(
+        self, site: Site, policy: PreemptPolicy | None, actor: Actor, dispatched_to: Collection[str], patient: bool
+    ) -> None:
+        super().__init__(site, policy, actor)
+        self.file = LedgerFile(site.folder, site.cell.common.parent)
+        self._dispatched_to, self._patient = dispatched_to, patient and actor is not Actor.RESIDENT
+
+    def plan(self, ledger: Ledger) -> Plan:
+        self._stored = ledger
+        deadline, hosts = time.monotonic() + _TRANSFER_PATIENCE, self._dispatched_to
+        while True:
+            snapshot, plan = read_and_plan(self.site, self.policy, ledger, self.actor, hosts)
+            if not (plan.waiting and self._patient and time.monotonic() < deadline):
+                return replace(plan, snapshot=snapshot)
+            time.sleep(0.2)
+            hosts = ()
+
+    def lines_found(self, stored: Ledger, plan: Plan) -> list[Line]:
+        return journal_lines.found(stored, plan.ledger, plan.snapshot)
+
+    def lines_done(self, plan: Plan, done: Sequence[Action]) -> list[Line]:
+        return journal_lines.with_costs(plan, done, super().lines_done(plan, done))
+
+    def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
+        ledger = repeat_suspensions(self.site.engine, plan.snapshot, ledger, self.site.watcher.unchecked)
+        return replace(ledger, notes={**ledger.notes, **dict.fromkeys(self._copies(ledger), UNSURE)})
+
+    def note_changes(self, plan: Plan, ledger: Ledger) -> Mapping[int, str]:
+        return ledger.note_changes(notes.wanted_notes(ledger) if self.policy and self.policy.job_notes else {})
+
+    def _copies(self, ledger: Ledger) -> list[int]:
+        """Jobs that qresub has made from a suspended one. They have its note, though they are not suspended."""
+        site, earlier = self.site, self._stored.suspensions
+        ending = not earlier.keys() <= ledger.suspensions.keys()
+        recently = 0 <= site.now() - site.copies_sought_at < _COPIES_SOUGHT_EVERY
+        if not (earlier and ledger.notes) or (recently and not ending):
+            return []
+        since = max(site.copies_sought_at, min(entry.since for entry in earlier.values())) - 1
+        site.copies_sought_at, users = site.now(), sorted({entry.user for entry in earlier.values()})
+        return other_jobs_with_note(site.engine, notes.VARIABLE, ledger.notes, "pr", users, since)
 
 
 def run(
@@ -36,38 +85,41 @@ def run(
     actor: Actor,
     dispatched_to: Collection[str] = (),
     patient: bool = True,
-    should_abort: Callable[[], bool] | None = None,
-) -> Outcome:
-    """Enforce `policy`, or undo everything if it is None.
-
-    A `patient` run waits for a victim that is still in `t`. The resident controller comes back instead.
-    """
-    if not site.cell.is_acting_here():
-        return Outcome.on_standby(site.cell.acting_qmaster())
-    file = LedgerFile(site.folder, site.cell.common.parent)
-    if actor.unattended and (policy is None or site.folder.is_released(SECTION)) and file.load().is_clear:
-        return Outcome(Plan(Ledger()), released=True)
-    if policy is None and not actor.unattended and not file.exists():
-        _check_right_folder(site)
-    switched = site.switches_controller(actor, SECTION, policy)
-    with site.turn(actor, SECTION, policy) as released:
-        ledger = file.load()
-        policy = None if released else policy
-        with site.engine.giving_way(should_abort):
-            outcome = _planned(policy, *read_and_plan(site, policy, ledger, actor, dispatched_to))
-        deadline = time.monotonic() + (_TRANSFER_PATIENCE if patient and actor is not Actor.RESIDENT else 0)
-        while outcome.plan.waiting and time.monotonic() < deadline:
-            time.sleep(0.2)
-            outcome = _planned(policy, *read_and_plan(site, policy, ledger, actor, ()))
-        if actor is not Actor.PREVIEW:
-            outcome = Acting(site, file, ledger, outcome).carry_out(notes=bool(policy and policy.job_notes))
-        if actor is Actor.RESIDENT and outcome.actions:
-            with suppress(GridwardenError):
-                file.load()  # decoded now, so that the next owner does not wait for it
-    return replace(outcome, switched=switched).naming_leftovers()
+    should_abort: ShouldAbort | None = None,
+) -> Outcome[Plan]:
+    """A `patient` run waits for a victim that is still in `t`. The resident controller comes back instead."""
+    outcome = make_pass(Preemption(site, policy, actor, dispatched_to, patient), should_abort)
+    if outcome.released and not outcome.errors:  # a release that leaves a task suspended has failed
+        left = outcome.plan.suspended_after(outcome.actions)
+        stuck = [task.id for task in outcome.plan.snapshot.tasks if task.id in left and "d" not in task.state]
+        if stuck:
+            outcome.errors.append(
+                f"Still suspended, on unreachable hosts: job {some(stuck, 20)}. Release again when they are back."
+            )
+        if not actor.unattended:
+            outcome.errors += map(" ".join, unrecorded(site))
+    return outcome
 
 
-def preview_file(src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> Outcome:
+def unrecorded(site: Site) -> list[tuple[str, str]]:
+    """A complaint and its remedy, about suspended jobs that have our note and no entry. A note proves nothing."""
+
+    def recorded() -> set[int]:
+        ledger = LedgerFile(site.folder, site.cell.common.parent).load()
+        return {*ledger.notes, *(run.job for run in ledger.suspensions)}
+
+    found = other_jobs_with_note(site.engine, notes.VARIABLE, recorded(), "s")
+    jobs = sorted(set(found) - recorded()) if found else []  # a controller may have acted meanwhile
+    if not jobs:
+        return []
+    complaint = (
+        f"Job {some(list(map(str, jobs)), 20)} is suspended with gridwarden's note, "
+        f"but the ledger in {site.folder.path} has no entry for it."
+    )
+    return [(complaint, "Release with the state_dir that it was suspended with, or resume it with qmod -usj.")]
+
+
+def preview_file(src: Path, policy: PreemptPolicy | None, state_dir: str | None) -> Outcome[Plan]:
     """Plan from a saved file, and from the ledger in `state_dir` if one is given."""
     snapshot = snapshots.load_for_planning(src)
     ledger = LedgerFile(StateFolder(Path(state_dir)), None).load() if state_dir else Ledger()
@@ -79,23 +131,5 @@ def preview_file(src: Path, policy: PreemptPolicy | None, state_dir: str | None)
         if errors:
             raise PolicyError(" ".join(errors))
         warnings += misses
-    return _planned(policy, snapshot, replace(planner.plan_or_release(snapshot, policy, ledger), warnings=warnings))
-
-
-def _planned(policy: PreemptPolicy | None, snapshot: Snapshot, plan: Plan) -> Outcome:
-    return Outcome(plan, snapshot, plan.actions, plan.errors, plan.warnings, released=policy is None)
-
-
-def _check_right_folder(site: Site) -> None:
-    """A note proves nothing, so nothing is resumed on its word. But "nothing to release" would be a lie."""
-    suspended = reader.collect(reader.start_qstat(site.engine, "s")).tasks
-    noted = [
-        number
-        for number, job in read_details(site.engine, (key[0] for key in suspended)).items()
-        if VARIABLE in job.notes
-    ]
-    if noted:
-        raise GridwardenError(
-            f"There is no ledger in {site.folder.path}, yet job {min(noted)} is suspended with gridwarden's note. "
-            "Give the state_dir that it was suspended with."
-        )
+    plan = planner.plan_or_release(snapshot, policy, ledger)
+    return Outcome.foreseen(replace(plan, snapshot=snapshot, warnings=warnings), released=policy is None)

@@ -29,7 +29,7 @@ def repeat_suspensions(engine: GridEngine, snapshot: Snapshot, ledger: Ledger, u
     due = {
         task: (entry.repeat_at or entry.since) - task.start
         for run, entry in entries.items()
-        if _is_due(entry.repeat_at, now) and unchecked.isdisjoint(entry.hosts)
+        if entry.confirmed and _is_due(entry.repeat_at, now) and unchecked.isdisjoint(entry.hosts)
         if (task := snapshot.task(run)) and not unsignallable(snapshot, task)
     }
     ages = {task: age for task, age in due.items() if age < _LONGEST_PROLOG and _only_stops(snapshot, task)}

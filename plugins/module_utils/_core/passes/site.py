@@ -45,6 +45,7 @@ class Site:
         self.watcher = Watcher(self.engine)
         self.folder = StateFolder(Path(state_dir or self.cell.common / "gridwarden"), self.cell.common.stat().st_uid)
         self.clock = clock
+        self.copies_sought_at = 0  # when preemption last looked for jobs that qresub gave its note
         self._rights_seen: set[bool] = set()
 
     def now(self) -> int:

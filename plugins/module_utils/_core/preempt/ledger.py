@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ..cluster.actions import REQUEUE, SUSPEND, Action
+from ..cluster.ledger import BaseLedger
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 
@@ -30,6 +32,7 @@ class Tally(NamedTuple):
     times: int = 0
     seconds: int = 0
     time_limit: int | None = None
+    requeue_refused: bool = False
 
 
 class Overload(NamedTuple):
@@ -49,13 +52,14 @@ class Claim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ledger:
+class Ledger(BaseLedger):
+    ENTRY_FIELDS = ("objects", "suspensions", "shields")
+
     suspensions: Mapping[Run, Suspension] = field(default_factory=dict)
     tallies: Mapping[Run, Tally] = field(default_factory=dict)
     shields: frozenset[str] = frozenset()
     claims: tuple[Claim, ...] = ()
     overloads: Mapping[str, Overload] = field(default_factory=dict)
-    notes: Mapping[int, str] = field(default_factory=dict)  # empty text: a note may or may not be there
 
     @property
     def hosts(self) -> set[str]:
@@ -69,7 +73,23 @@ class Ledger:
 
     @property
     def is_clear(self) -> bool:
-        return not (self.hosts or self.notes or self.claims)
+        return super().is_clear and not (self.overloads or self.claims)
+
+    def value_for(self, action: Action, now: int, confirmed: bool) -> Any:
+        task = action.task
+        if not task:
+            return super().value_for(action, now, confirmed)
+        reason, limit = str(action.reason), action.time_limit
+        return Suspension(task.hosts, task.slots, task.user, now, reason, action.owners, confirmed, time_limit=limit)
+
+    def after(self, done: Collection[Action], now: int) -> Ledger:
+        ended = {action.task.run for action in done if action.task and action.kind != SUSPEND}
+        return BaseLedger.after(without(self, ended, now) if ended else self, done, now)
+
+    def refusing(self, failed: Collection[Action]) -> Ledger:
+        tasks = (action.task for action in failed if action.task and action.kind == REQUEUE)
+        refused = {t.run: self.tallies.get(t.run, Tally(t.hosts))._replace(requeue_refused=True) for t in tasks}
+        return replace(self, tallies={**self.tallies, **refused})
 
     def times_frozen(self, run: Run) -> int:
         return (self.tallies[run].times if run in self.tallies else 0) + (run in self.suspensions)
@@ -85,8 +105,8 @@ def without(ledger: Ledger, runs: set[Run], now: int) -> Ledger:
     for run in runs & ledger.suspensions.keys():
         entry = ledger.suspensions[run]
         if entry.confirmed:
-            tallies[run] = Tally(
-                entry.hosts, ledger.times_frozen(run), ledger.seconds_frozen(run, now), entry.time_limit
+            tallies[run] = tallies.get(run, Tally(entry.hosts))._replace(
+                times=ledger.times_frozen(run), seconds=ledger.seconds_frozen(run, now), time_limit=entry.time_limit
             )
     kept = {run: entry for run, entry in ledger.suspensions.items() if run not in runs}
     return replace(ledger, suspensions=kept, tallies=tallies)

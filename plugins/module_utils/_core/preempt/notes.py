@@ -12,8 +12,8 @@ _RANGES_SHOWN = 100
 
 def wanted_notes(ledger: Ledger) -> dict[int, str]:
     """Jobs suspended in one pass get the same text, so that one qalter serves them all."""
-    notes = {}
-    for job, runs in grouped(ledger.suspensions, lambda run: run.job).items():
+    notes, confirmed = {}, (run for run, entry in ledger.suspensions.items() if entry.confirmed)
+    for job, runs in grouped(confirmed, lambda run: run.job).items():
         ranges = as_ranges(run.number for run in runs if run.number)
         shown = ranges if len(ranges) <= _RANGES_SHOWN else [*ranges[:_RANGES_SHOWN], "..."]
         tasks = f"tasks {' '.join(shown)} " if ranges else ""

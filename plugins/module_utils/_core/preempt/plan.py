@@ -3,52 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..cluster.model import Task
-from .ledger import Ledger, Suspension
+from ..cluster.actions import DISABLE, ENABLE, REQUEUE, RESUME, SUSPEND, Action
+from ..cluster.plan import BasePlan
+from ..cluster.snapshot import Snapshot, grouped
+from ..cluster.units import counted
+from .ledger import Ledger
 
-SUSPEND, DISABLE, REQUEUE, RESUME, ENABLE = ORDER = ("suspend", "disable", "requeue", "resume", "enable")
-
-
-class Action(NamedTuple):
-    """Done to a task, or else to a queue instance."""
-
-    kind: str
-    reason: str
-    task: Task | None = None
-    instance: str = ""
-    owners: tuple[str, ...] = ()  # the tasks or pending jobs that it makes room for
-    time_limit: int | None = None  # of a task that is suspended, for the ledger
-
-    @property
-    def target(self) -> str:
-        return self.task.id if self.task else self.instance
-
-    @property
-    def hosts(self) -> tuple[str, ...]:
-        return self.task.hosts if self.task else (self.instance.partition("@")[2],)
-
-    def slots_gained(self, host: str) -> int:
-        """The change in the host's active slots."""
-        task = self.task
-        if not task:
-            return 0
-        return task.slots_on(host) * ((self.kind == RESUME and not task.suspended_by_queue) - (not task.suspended))
-
-    def as_dict(self) -> dict[str, Any]:
-        task = self.task
-        subject = {"job": task.id, "user": task.user, "name": task.name} if task else {"job": ""}
-        return {
-            "action": self.kind,
-            **subject,
-            **({"queue_instance": self.instance} if self.instance else {}),
-            "slots": task.slots if task else 0,
-            "hosts": list(self.hosts),
-            "reason": self.reason,
-            "owners": list(self.owners),
-        }
+ORDER = (SUSPEND, DISABLE, REQUEUE, RESUME, ENABLE)
+_AFTER = {SUSPEND: "suspended", RESUME: "running", REQUEUE: "requeued", DISABLE: "disabled", ENABLE: "enabled"}
 
 
 class Unrelieved(NamedTuple):
@@ -66,25 +31,57 @@ class Sharing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
-    ledger: Ledger  # true of the snapshot, before any action
-    actions: Sequence[Action] = ()
+class Plan(BasePlan):
+    ledger: Ledger
     unrelieved: Sequence[Unrelieved] = ()
     relieved: Sequence[Sharing] = ()
     loads: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # host: active slots before, and capacity
     waiting: bool = False  # for a victim that is still in `t`
     alarm: str = ""
-    errors: Sequence[str] = ()
-    warnings: Sequence[str] = ()
+    snapshot: Snapshot = field(default_factory=lambda: Snapshot(0))
 
-    def intent(self, now: int) -> Ledger:
-        """The ledger that must be durable before the first command."""
-        suspensions = dict(self.ledger.suspensions)
-        for action in self.actions:
-            if action.kind == SUSPEND and action.task:
-                task = action.task
-                suspensions[task.run] = Suspension(
-                    task.hosts, task.slots, task.user, now, action.reason, action.owners, time_limit=action.time_limit
-                )
-        shields = self.ledger.shields | {action.instance for action in self.actions if action.kind == DISABLE}
-        return replace(self.ledger, suspensions=suspensions, shields=shields)
+    def suspended_after(self, done: Sequence[Action]) -> dict[str, int]:
+        """The slots of each task that is suspended by us."""
+        return {run.id: entry.slots for run, entry in self.ledger.after(done, 0).suspensions.items()}
+
+    def unrelieved_after(self, done: Sequence[Action]) -> list[Unrelieved]:
+        """The planned leftovers, and the hosts on which a suspension did not happen."""
+        left = {item.host: item for item in self.unrelieved}
+        missed = (action for action in set(self.actions).difference(done) if action.kind == SUSPEND)
+        for host in {host for action in missed for host in action.hosts if host in self.loads}:
+            excess = self._load_after(host, done) - self.loads[host][1]
+            if excess > 0:
+                left[host] = Unrelieved(host, excess, "a suspension failed")
+        return sorted(left.values())
+
+    def result(self, done: Sequence[Action]) -> dict[str, Any]:
+        suspended = self.suspended_after(done)
+        return {
+            **super().result(done),
+            "unrelieved": [item._asdict() for item in self.unrelieved_after(done)],
+            "suspended_tasks": len(suspended),
+            "suspended_slots": sum(suspended.values()),
+        }
+
+    def diffs(self, done: Sequence[Action]) -> list[dict[str, str]]:
+        on_host = grouped(((host, action) for action in done for host in action.hosts), lambda pair: pair[0])
+        return [self._diff(host, [action for _host, action in on_host[host]]) for host in sorted(on_host)]
+
+    def _diff(self, host: str, actions: Sequence[Action]) -> dict[str, str]:
+        before = after = ""
+        if host in self.loads:
+            load, capacity = self.loads[host]
+            before, after = (f"{n} of {capacity} slots active\n" for n in (load, self._load_after(host, actions)))
+        for action in actions:
+            task = action.task
+            if task:
+                subject = f"job {task.id} ({task.user}, {task.name}), {counted(task.slots_on(host), 'slot')}"
+                was = "suspended" if task.suspended else "running"
+            else:
+                subject, was = action.instance, "enabled" if action.kind == DISABLE else "disabled"
+            before += f"{subject}: {was}\n"
+            after += f"{subject}: {_AFTER[action.kind]} ({action.reason})\n"
+        return {"before_header": host, "after_header": host, "before": before, "after": after}
+
+    def _load_after(self, host: str, done: Sequence[Action]) -> int:
+        return self.loads[host][0] + sum(action.slots_gained(host) for action in done)

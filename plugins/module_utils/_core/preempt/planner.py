@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ..cluster.actions import ENABLE, REQUEUE, RESUME, SUSPEND, Action
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 from . import blocked, reasons, resuming
 from .guards import unsignallable
 from .ledger import Ledger, Overload, reconcile
-from .plan import ENABLE, ORDER, REQUEUE, RESUME, SUSPEND, Action, Plan, Sharing, Unrelieved
+from .plan import ORDER, Plan, Sharing, Unrelieved
 from .policy import PreemptPolicy
 from .ranks import GUEST, RanksAndCapacities
 from .requeueing import requeue_long_frozen
@@ -28,7 +29,7 @@ def plan(snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) ->
 
 def plan_release(snapshot: Snapshot, ledger: Ledger, now: int) -> Plan:
     """Undo everything in the ledger that can be reached."""
-    shared, reason = _shared(ledger.overloads, now), str(reasons.RELEASED)
+    shared, reason = _shared(ledger.overloads, now), reasons.RELEASED
     ledger = replace(reconcile(ledger, snapshot, now), claims=(), overloads={})
     tasks = filter(None, map(snapshot.task, sorted(ledger.suspensions)))
     actions = [Action(RESUME, reason, task) for task in tasks if not unsignallable(snapshot, task)]

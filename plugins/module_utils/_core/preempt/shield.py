@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .plan import DISABLE, ENABLE, Action
+from ..cluster.actions import DISABLE, ENABLE, Action
 from .ranks import GUEST
 from .state import PlanningState
 

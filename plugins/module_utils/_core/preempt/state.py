@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..cluster.actions import REQUEUE, RESUME, SUSPEND, Action
 from ..cluster.model import Run, Task
 from ..cluster.reasons import Reason
 from ..cluster.snapshot import Snapshot
 from . import reasons
 from .guards import Guards
 from .ledger import Claim, Ledger
-from .plan import REQUEUE, RESUME, SUSPEND, Action
 from .policy import PreemptPolicy
 from .ranks import GUEST, RanksAndCapacities
 
@@ -98,17 +98,17 @@ class PlanningState:
         self.suspended[task.run] = task
         self._move(
             task.run,
-            Action(SUSPEND, str(reason), task, owners=owners, time_limit=self.guards.time_limit(task)),
+            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.time_limit(task)),
             cancels=RESUME,
         )
 
     def resume(self, task: Task, reason: Reason) -> None:
         del self.suspended[task.run]
-        self._move(task.run, Action(RESUME, str(reason), task), cancels=SUSPEND)
+        self._move(task.run, Action(RESUME, reason, task), cancels=SUSPEND)
 
     def requeue(self, task: Task, reason: Reason, owners: tuple[str, ...]) -> None:
         self.suspended.pop(task.run, None)
-        self._move(task.run, Action(REQUEUE, str(reason), task, owners=owners), cancels="")
+        self._move(task.run, Action(REQUEUE, reason, task, owners=owners), cancels="")
 
     def _move(self, run: Run, action: Action, cancels: str) -> None:
         if run in self.moves and self.moves[run].kind == cancels:

@@ -17,7 +17,7 @@ from ..gridengine.owned_objects import read_configuration
 from ..gridengine.qconf import refused_by_jsv
 from ..passes.dispatch_reading import read_host_zone
 from ..passes.site import Site
-from ..store.dispatch_ledger import DispatchLedgerFile
+from ..store.ledger import DispatchLedgerFile
 from .finding import ERROR, WARNING, Finding, some
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from ..dispatch.policy import DispatchPolicy
 from ..gridengine import qconf
+from ..passes.preempt import unrecorded
 from ..passes.site import Site
 from ..preempt.policy import PreemptPolicy
 from . import access, dispatch, preempt, wake_up
-from .finding import ERROR
+from .finding import ERROR, WARNING, Finding
 
 
 def inspect(
@@ -27,6 +28,8 @@ def inspect(
     if not any(finding.id == "admin_host" for finding in found):  # else the qmaster answers no more questions
         signal = wake_up.best_signal(site.engine)
         found += access.rights(site, user, manager=bool(dispatch_policy))
+        if not any(finding.id == "sge_qstat" for finding in found):
+            found += [Finding("unrecorded", WARNING, *complaint) for complaint in unrecorded(site)]
         if preempt_policy:
             found += [*preempt.findings(site.engine, preempt_policy), *wake_up.findings(signal)]
         if dispatch_policy:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ..cluster.actions import DISABLE, REQUEUE, RESUME, SUSPEND
 from ..cluster.model import QueueInstance, Run
 from ..cluster.snapshot import Snapshot
 from ..preempt import planner
 from ..preempt.guards import Guards
-from ..preempt.ledger import Ledger, without
-from ..preempt.plan import DISABLE, REQUEUE, RESUME, SUSPEND
+from ..preempt.ledger import Ledger
 from .host import NEVER, Gauge, HostReplay, Rule, Terms
 from .view import HostView
 
@@ -58,21 +58,16 @@ class Planned(Rule):
         tasks = {run: stay.frozen if run in frozen else stay.running for run, stay in present.items()}
         snapshot = HostView(now, tasks, {run.job: stay.job for run, stay in present.items()}, self._instances)
         plan = planner.plan(snapshot, self._policy, self._ledger, now)
-        ended = set()
         for action in plan.actions:
             if action.task:
                 run = action.task.run
                 {SUSPEND: host.freeze, RESUME: host.thaw, REQUEUE: host.requeue}[action.kind](run)
-                if action.kind != SUSPEND:
-                    ended.add(run)
             else:
                 self._switch(host, action.instance, action.kind == DISABLE)
-        ledger = plan.intent(now)
-        self._ledger = without(ledger, ended, now) if ended else ledger
+        self._ledger = plan.ledger.after(plan.actions, now) if plan.actions else plan.ledger
         self.wake = min((time for time in self._turning_points(host, snapshot) if time > now), default=NEVER)
 
     def _switch(self, host: HostReplay, name: str, disabled: bool) -> None:
-        """The ledger drops a shield by itself, once the planner sees the instance enabled."""
         instance = self._instances[name]._replace(state="d" if disabled else "")
         self._instances = {**self._instances, name: instance}
         (host.closed.add if disabled else host.closed.discard)(instance.queue)

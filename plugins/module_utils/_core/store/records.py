@@ -14,9 +14,9 @@ Check = Callable[[Any], Any]
 
 
 def restore(cls: type[Record], values: dict[str, Any]) -> Record:
-    """Fields that a later release adds have defaults, so older files open unchanged."""
+    """A newer field has a default and an unknown one is passed over, so files open in older and later releases."""
     checks = _checks(cls)  # type: ignore[arg-type]
-    return cls(**{name: checks[name](value) for name, value in values.items()})
+    return cls(**{name: checks[name](value) for name, value in values.items() if name in checks})
 
 
 def plain(record: Any) -> dict[str, Any]:

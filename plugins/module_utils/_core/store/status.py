@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..cluster.names import short
-from ..errors import explained
+from ..errors import GridwardenError, explained
 from .folder import StateFolder, try_lock
 
 Status = dict[str, Any]
+
+_UNWRITABLE = "The controller cannot write to its state folder, so it can only undo. Check the free space."
 
 
 def _name(suffix: str) -> str:
@@ -39,12 +41,18 @@ def read_status(folder: StateFolder) -> Status:
     with suppress(ValueError, RecursionError):
         status = json.loads(folder.read(_name("json")) or b"{}")
         if isinstance(status, dict):
-            return status
+            is_stale = folder.read(_name("unwritable")) is not None
+            return {**status, "errors": [*status.get("errors", ()), _UNWRITABLE]} if is_stale else status
     return {}
 
 
 def write_status(folder: StateFolder, status: Status) -> None:
-    folder.write(_name("json"), json.dumps(status, indent=1).encode(), durable=False)
+    try:
+        folder.write(_name("json"), json.dumps(status, indent=1).encode(), durable=False)
+    except GridwardenError:
+        folder.mark(_name("unwritable"), True)  # a full disk still takes an empty file
+        raise
+    (folder.path / _name("unwritable")).unlink(missing_ok=True)
 
 
 def holder(folder: StateFolder, now: float) -> Status | None:

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..cluster.actions import REQUEUE, SUSPEND
 from ..cluster.units import timestamp
 from ..preempt.ledger import Ledger
-from ..preempt.plan import REQUEUE, SUSPEND
 from ..store.journal import Line
 from ..store.records import text, whole
 

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
+from ..cluster.actions import REQUEUE, SUSPEND, Action
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
-from ..preempt.ledger import Ledger, Suspension
-from ..preempt.plan import REQUEUE, SUSPEND, Action, Plan
-from ..preempt.requeueing import work_lost
-from ..store.journal import Line
+from .ledger import Ledger, Suspension
+from .plan import Plan
+from .requeueing import work_lost
+
+Line = dict[str, Any]
 
 
-def done(plan: Plan, actions: Sequence[Action], now: int) -> list[Line]:
+def with_costs(plan: Plan, actions: Sequence[Action], lines: list[Line]) -> list[Line]:
     """The time that owners shared a host rides on the action that ended it, if there was one."""
     shared = {
         item.host: {"shared_host": item.host, "shared_seconds": item.seconds, "owner_users": list(item.owner_users)}
         for item in plan.relieved
     }
-    lines = []
-    for action in actions:
-        line = _line(action, "done")
+    now = plan.snapshot.time
+    for action, line in zip(actions, lines):
         entry = plan.ledger.suspensions.get(action.task.run) if action.task else None
         if entry:
             line["frozen_seconds"] = max(0, now - entry.since)
@@ -29,14 +31,9 @@ def done(plan: Plan, actions: Sequence[Action], now: int) -> list[Line]:
         host = next((host for host in action.hosts if host in shared), None)
         if host and action.kind in (SUSPEND, REQUEUE):
             line.update(shared.pop(host))
-        lines.append(line)
     undone = {host for action in set(plan.actions) - set(actions) for host in action.hosts}
     ended = {"action": "relieved", "outcome": "seen", "job": "", "slots": 0, "reason": "the overload is over"}
     return lines + [{**ended, "hosts": [host], **sharing} for host, sharing in shared.items() if host not in undone]
-
-
-def failed(action: Action, said: str) -> Line:
-    return {**_line(action, "failed"), "error": said}
 
 
 def found(loaded: Ledger, reconciled: Ledger, snapshot: Snapshot) -> list[Line]:
@@ -50,10 +47,6 @@ def found(loaded: Ledger, reconciled: Ledger, snapshot: Snapshot) -> list[Line]:
             frozen = max(0, snapshot.time - entry.since)
             lines.append({**_entry_line("forget", "seen", run, entry, reason), "frozen_seconds": frozen})
     return lines
-
-
-def _line(action: Action, outcome: str) -> Line:
-    return {**action.as_dict(), "outcome": outcome, **({"start": action.task.start} if action.task else {})}
 
 
 def _entry_line(kind: str, outcome: str, run: Run, entry: Suspension, reason: str) -> Line:

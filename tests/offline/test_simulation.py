@@ -16,8 +16,7 @@ from plugins.module_utils._core.passes import preempt, repeating
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.store.ledger import LedgerFile
-
-from .scenes import NOW, policy, snapshot_of, task
+from tests.unit.scenes import NOW, policy, snapshot_of, task
 
 HOSTS = "abc"
 WORLDS, EVENTS = 200, 520
@@ -60,7 +59,7 @@ class World:
         self.frozen_seconds = Counter()
         self.faults, self.dies_in = False, 0
         self.folder, self.watcher, self.engine, self.remembered = StateFolder(folder), self, self, set()
-        self.unchecked = set()
+        self.unchecked, self.copies_sought_at = set(), 0
         self.cell = SimpleNamespace(is_acting_here=lambda: True, common=folder / "common")
 
     # What the pass calls.
@@ -74,7 +73,7 @@ class World:
         return False
 
     @contextmanager
-    def turn(self, _actor, _section, policy):
+    def turn(self, _actor, _section, policy, _manager):
         yield policy is None
 
     def giving_way(self, _should_abort):
@@ -167,7 +166,7 @@ class World:
             waited = self.time - outcome.plan.ledger.overloads[host].since >= rules.protection_wait
             assert not waited or not any(self.is_fair_game(each, host) for each in self.active(host))
         frozen = [self.tasks[job] for job, who in self.author.items() if who == "us"]
-        assert {each.run for each in frozen} == self.ledger().suspensions.keys()
+        assert {each.run for each in frozen} == {run for run, e in self.ledger().suspensions.items() if e.confirmed}
         for each in (each for each in frozen if not self.unreachable & set(each.hosts)):
             fits = (self.top(h) <= self.rank(each) or self.load(h) + each.slots_on(h) <= capacity for h in each.hosts)
             assert rules.resume_delay or not all(fits)

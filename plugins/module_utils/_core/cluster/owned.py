@@ -1,21 +1,34 @@
-"""From the configuration that the policy wants to the changes that make it so, touching only what is ours."""
+"""From the configuration that a policy wants to the changes that make it so, touching only what is ours."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from .actions import Action, Change, Item
 from .ledger import Owned
-from .plan import Change, Wanted
-from .view import CALENDAR, KINDS, PREFIX, QUEUE_CALENDAR, SCHEDULER, Item
+from .reasons import Reason
 
-_UNWANTED = "the policy no longer needs it"
+COMPLEX, USERSET, QUOTA, CALENDAR = "complex", "userset", "quota_set", "calendar"
+QUEUE_CALENDAR, SCHEDULER = "queue_calendar", "scheduler"
+HOST_CALENDARS = "host_calendars"  # those that a queue has on some hosts only; never ours
+# Each kind may refer to those before it.
+KINDS = (SCHEDULER, COMPLEX, USERSET, QUOTA, CALENDAR, QUEUE_CALENDAR)
+SETTINGS = (SCHEDULER, QUEUE_CALENDAR)  # these are a person's, and we put back what they were
+PREFIX = "gridwarden_"
+
+_UNWANTED = Reason("unwanted", "the policy no longer needs it")
+
+
+class Wanted(NamedTuple):
+    text: str
+    reason: Reason | str
 
 
 class Changes(NamedTuple):
     owned: dict[Item, Owned]
-    made: list[Change]
-    undone: list[Change]
+    made: list[Action]
+    undone: list[Action]
     errors: list[str]
 
 
@@ -24,19 +37,20 @@ def changes(wanted: Mapping[Item, Wanted], config: Mapping[Item, str], recorded:
     made, errors = [], []
     for item in sorted(wanted, key=_dependencies_first):
         (text, reason), current = wanted[item], config.get(item, "")
-        if item not in owned and current and not _is_setting(item):
+        if item not in owned and current and item.kind not in SETTINGS:
             if current != text:
                 errors.append(f"The {item} exists, and the ledger does not show it as ours. Rename or remove it.")
                 continue
             owned[item] = Owned("", text)  # under our name and exactly ours, so its ledger was lost
         if current != text:
-            made.append(Change(item, current, text, reason))
+            made.append(Change(item, current, text, item in owned and text == owned[item].before).action(reason))
     for item, name in config.items():
         # A queue that was copied from another has our calendar too, which cannot be removed until it is detached.
         if item.kind == QUEUE_CALENDAR and name != "NONE" and (item in wanted or Item(CALENDAR, name) in owned):
             owned.setdefault(item, Owned("NONE", name))
-    unwanted = sorted(owned.keys() - wanted.keys(), key=_dependencies_first, reverse=True)
-    undone = [Change(item, config[item], owned[item].before, _UNWANTED) for item in unwanted]
+    known = (item for item in owned.keys() - wanted.keys() if item.kind in KINDS)
+    unwanted = sorted(known, key=_dependencies_first, reverse=True)
+    undone = [Change(item, config[item], owned[item].before, restores=True).action(_UNWANTED) for item in unwanted]
     return Changes(owned, made, undone, errors)
 
 
@@ -44,11 +58,9 @@ def _still_ours(item: Item, entry: Owned, current: str) -> bool:
     """A setting that a person has changed since is theirs. An object stays ours for as long as it exists."""
     if item.kind == QUEUE_CALENDAR:
         return current.startswith(PREFIX)
-    return current == entry.written if item.kind == SCHEDULER else bool(current)
-
-
-def _is_setting(item: Item) -> bool:
-    return item.kind in (SCHEDULER, QUEUE_CALENDAR)
+    if item.kind == SCHEDULER:
+        return current == entry.written
+    return bool(current) or item.kind not in KINDS  # a later release's entry is left for that release
 
 
 def _dependencies_first(item: Item) -> tuple[int, str]:
