@@ -54,6 +54,7 @@ class Cluster:
             "SGE_SINGLE_LINE": "1",
         }
         self._pristine = {}
+        self.on_reset = []
 
     @classmethod
     def start(cls, nodes=3, slots=4, simulated=False, stay=False):
@@ -156,6 +157,8 @@ class Cluster:
 
     def reset(self):
         """Remove every job, and put the configuration back as it was."""
+        while self.on_reset:
+            self.on_reset.pop()()
         for name in ("sge_qstat", "schedule.last"):
             (self.common / name).unlink(missing_ok=True)
         shutil.rmtree(self.common / "gridwarden", ignore_errors=True)

@@ -26,6 +26,7 @@ COMMANDS = {
     "enforce": "end a release, and make one pass",
     "validate": "check a config file, with no need of Grid Engine",
     "check": "find where the policy cannot work on this cell",
+    "node": "on an execution host, stop every process of a suspended job",
     "top": "show who is on which slot",
     "explain": "say why a job is suspended, spared or waiting",
     "history": "query the journal",

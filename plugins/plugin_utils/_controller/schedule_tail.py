@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import NamedTuple
 
 from ...module_utils._core.schedlog.interval import MARKER
 from ...module_utils._core.schedlog.records import Dispatch, dispatches
+from .. import _inotify
 
-_MODIFIED_MOVED_IN_OR_CREATED = 0x002 | 0x080 | 0x100
 _MAX_BACKLOG = 16 * 2**20  # older lines are of no use: any pass sees what they started
 _MAX_LINE = 4096
 
@@ -79,11 +78,10 @@ class ScheduleTail:
 
 
 def _watch(folder: Path) -> int | None:
-    libc = ctypes.CDLL(None)
-    descriptor: int = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-    if descriptor < 0:
-        return None
-    if libc.inotify_add_watch(descriptor, os.fsencode(folder), _MODIFIED_MOVED_IN_OR_CREATED) < 0:
-        os.close(descriptor)
-        return None
-    return descriptor
+    descriptor = _inotify.open_inotify()
+    if descriptor is None or _inotify.watch(
+        descriptor, folder, _inotify.MODIFIED | _inotify.MOVED_IN | _inotify.CREATED
+    ):
+        return descriptor
+    os.close(descriptor)
+    return None

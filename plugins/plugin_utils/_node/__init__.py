@@ -1,0 +1,1 @@
+"""The agent on an execution host. It needs only the standard library."""
