@@ -8,7 +8,7 @@ import sys
 import time
 
 from plugins.module_utils._core.gridengine.cell import CellOptions
-from plugins.module_utils._core.gridengine.reader import read_cluster
+from plugins.module_utils._core.gridengine.reader import ReadScope, read_snapshot
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes import preempt
 from plugins.module_utils._core.passes.site import Actor, Site
@@ -28,6 +28,7 @@ FOR_EVER = 10**6
 # Each kind of guest is spread over three users: how many jobs, and their options.
 GUESTS = ((150, "-pe mpi 8"), (300, "-pe smp 2"), (2200, ""), (280, "-t 1-100"))
 DISPATCHES = 40
+LISTED = ReadScope(tasks=True, pending=True)
 
 
 def run():
@@ -78,9 +79,9 @@ def in_process():
         command = [BINARIES / argv[0], *argv[1:]]
         return lambda: subprocess.run(command, env=site.engine.environment, stdout=subprocess.DEVNULL, check=True)
 
-    snapshot = read_cluster(site.engine, site.now())
+    snapshot = read_snapshot(site.engine, LISTED, 0)
     assert (len(snapshot.tasks), len(snapshot.pending)) == (32_000, 10_000)
-    ours, theirs = medians(5, lambda: read_cluster(site.engine, 0), bare("qstat", "-f", "-xml", "-u", "*"))
+    ours, theirs = medians(5, lambda: read_snapshot(site.engine, LISTED, 0), bare("qstat", "-f", "-xml", "-u", "*"))
     yield Figure("A whole live snapshot", ours, "s", "`qstat -f -xml`", theirs, "3 times faster", 3 * ours <= theirs)
 
     def one_pass(rules=policy):
@@ -88,7 +89,7 @@ def in_process():
 
     for node in range(51, 68):
         bare("qsub", "-b", "y", "-q", f"owner.q@node{node}.lab", "-N", "extra", "sleep", str(FOR_EVER))()
-    wait_for(lambda: len(read_cluster(site.engine, 0).tasks) == 32_017, 120)
+    wait_for(lambda: len(read_snapshot(site.engine, LISTED, 0).tasks) == 32_017, 120)
     tight = build(PreemptPolicy, {**POLICY, "slots_per_host": 1})
     outcomes = []
     ours = timed(lambda: outcomes.append(one_pass(tight)))
@@ -100,7 +101,7 @@ def in_process():
     floor = timed(bare("qmod", "-sj", *victims))
     bare("qmod", "-usj", *victims)()
     bare("qdel", "extra")()
-    wait_for(lambda: len(read_cluster(site.engine, 0).tasks) == 32_000, 120)
+    wait_for(lambda: len(read_snapshot(site.engine, LISTED, 0).tasks) == 32_000, 120)
     what = f"{len(victims):,} suspensions in one pass, confirmed and noted"
     yield Figure(what, ours, "s", "one qmod each", theirs, "3 times faster", 3 * ours <= theirs)
     yield Figure("The same against the qmaster's own work", ours, "s", "one qmod for all", floor)

@@ -58,7 +58,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 from ..module_utils._core.cluster.snapshot import Snapshot
 from ..module_utils._core.errors import GridwardenError, PolicyError
 from ..module_utils._core.gridengine.cell import CellOptions
-from ..module_utils._core.gridengine.reader import read_cluster
+from ..module_utils._core.gridengine.reader import ReadScope, read_snapshot
 from ..module_utils._core.options import pick
 from ..module_utils._core.passes.site import Site
 from ..module_utils._core.store import snapshots
@@ -87,7 +87,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):  # type: ignore[misc]
     def _snapshot(self, folder: Path) -> Snapshot:
         if not self.get_option("src"):
             site = Site(pick(CellOptions, self.get_options()))
-            return read_cluster(site.engine, site.now(), hostgroups=True)
+            return read_snapshot(site.engine, ReadScope(tasks=True, hostgroups=True), site.now())
         src = folder / Path(self.get_option("src")).expanduser()
         snapshot = snapshots.load_for_planning(src)  # in a filtered file, a busy host may look idle
         if not snapshot.instances:

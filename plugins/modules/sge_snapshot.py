@@ -99,7 +99,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._core.cluster import rows
 from ..module_utils._core.cluster.selection import Selection, select
 from ..module_utils._core.errors import PolicyError
-from ..module_utils._core.gridengine.reader import read_cluster
+from ..module_utils._core.gridengine.reader import EVERYTHING, ReadScope, read_snapshot
 from ..module_utils._core.options import pick
 from ..module_utils._core.store import snapshots
 from ..module_utils._core.views.anonymous import AnonymizeOptions, anonymize_and_save
@@ -116,8 +116,8 @@ def take_snapshot(module: AnsibleModule) -> Result:
         snapshot = snapshots.load(Path(src))
     else:
         site = site_of(module)
-        groups = bool(wanted.hosts or hiding.preempt)
-        snapshot = read_cluster(site.engine, site.now(), describe=bool(dest), hostgroups=groups)
+        listed = ReadScope(tasks=True, pending=True, hostgroups=bool(wanted.hosts or hiding.preempt))
+        snapshot = read_snapshot(site.engine, EVERYTHING if dest else listed, site.now())
     shown = select(snapshot, wanted)
     if hiding.anonymize:
         shown, result = anonymize_and_save(snapshot, shown, hiding, dest, dry_run=module.check_mode)

@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from plugins.module_utils._core.gridengine.prologs import with_prolog
-from plugins.module_utils._core.gridengine.reader import read_cluster
+from plugins.module_utils._core.gridengine.reader import EVERYTHING, read_snapshot
 from tests.lab.product import done, site_of
 from tests.lab.sealed import child_of, wait_for
 
@@ -196,7 +196,7 @@ def test_prolog_is_found_wherever_it_is_set(cluster, jobs):
     jobs.guests(2)
     jobs.guests(1, node="node2")
     engine = site_of(cluster).engine
-    snapshot = read_cluster(engine, 0, describe=True)
+    snapshot = read_snapshot(engine, EVERYTHING, 0)
 
     def slow_hosts():
         return sorted(snapshot.task(run).hosts[0] for run in with_prolog(engine, snapshot, snapshot.tasks))

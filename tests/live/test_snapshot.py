@@ -1,10 +1,11 @@
 """The reader and sge_snapshot against a real qmaster."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._core.gridengine import reader, watcher
+from plugins.module_utils._core.gridengine import reader
 from plugins.module_utils._core.store import snapshots
 from tests.lab.product import done, site_of
 
@@ -36,16 +37,27 @@ def test_fast_reads_give_what_the_plain_one_does(cluster, busy, tmp_path, monkey
     plain = snapshots.load(saved_qstat(cluster, tmp_path / "plain.xml", "-f", "-r"))
     site = site_of(cluster)
 
-    assert essence(reader.read_cluster(site.engine, 0)) == essence(plain)
+    assert essence(reader.read_snapshot(site.engine, reader.ReadScope(tasks=True, pending=True), 0)) == essence(plain)
     assert sorted(len(task.parts) for task in plain.tasks) == [1, 1, 1, 2, 2, 2]
 
-    everything = watcher.Question(lambda census: set(census.hosts))
-    by_host = site.watcher.read(everything, 0)
-    monkeypatch.setattr(reader, "HOSTS_FOR_ONE_CORE", 1)
-    assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
-    monkeypatch.setattr(watcher, "_FEW_INSTANCES", 0)
-    assert by_host.tasks == plain.tasks
-    assert essence(watcher.Watcher(site.engine).read(everything, 0)) == essence(by_host)
+    usage = reader.read_snapshot(site.engine, reader.ReadScope(pending=True), 0)
+    assert essence(reader.with_tasks(site.engine, usage, usage.hosts)) == essence(plain)
+    monkeypatch.setattr(reader, "_HOSTS_FOR_ONE_CORE", 1)
+    assert essence(reader.with_tasks(site.engine, usage, usage.hosts)) == essence(plain)
+    monkeypatch.setattr(reader, "_FEW_INSTANCES", 0)
+    assert essence(reader.with_tasks(site.engine, usage, usage.hosts)) == essence(plain)
+
+
+def test_processors_are_counted_whole_where_num_proc_is_a_consumable(cluster, jobs, product):
+    processors = product.module("sge_snapshot", include=["hosts"])["hosts"][0]["processors"]
+    cluster.load("-Mc", re.sub(r"(?m)^(num_proc .*)==", r"\1<=", cluster.run("qconf", "-sc")))
+    cluster.make_consumable("num_proc")
+    cluster.set_host("node1", f"num_proc={processors}")
+    jobs.guests(1, options=("-l", f"num_proc={processors - 1}"))
+    jobs.owner()
+
+    assert product.module("sge_snapshot", include=["hosts"])["hosts"][0]["processors"] == processors
+    assert not product.preempt(slots_per_host=None)["changed"]
 
 
 def test_every_form_of_listing_gives_the_same_tasks(cluster, busy, product, tmp_path):
@@ -97,7 +109,7 @@ def test_saved_snapshot_is_idempotent_and_plans_like_the_live_cluster(cluster, j
 
     saved = offline.module("sge_snapshot", src=dest, include=["jobs"])
     assert (saved["summary"], saved["jobs"]) == (live["summary"], live["jobs"])
-    described = reader.read_cluster(site_of(cluster).engine, 0, describe=True)
+    described = reader.read_snapshot(site_of(cluster).engine, reader.EVERYTHING, 0)
     assert replace(snapshots.load(dest), time=0, hosts={}) == replace(described, hosts={})
     policy = {"check": True, "slots_per_host_overrides": {"@allhosts": 4}}
     from_file, from_cell = offline.preempt(src=dest, **policy), product.preempt(**policy)
@@ -109,3 +121,13 @@ def test_saved_snapshot_is_idempotent_and_plans_like_the_live_cluster(cluster, j
 
     product.preempt()
     assert product.module("sge_snapshot", dest=dest)["changed"]
+
+
+def test_job_with_huge_or_odd_values_hides_no_job(cluster, jobs, product):
+    options = cluster.folder / "options"
+    options.write_text(f"-ac big={'x' * 11_000_000} -hold_jid {'y' * 11_000_000}\n")
+    huge = jobs.guests(1, options=("-@", options, "-ac", "odd=<!DOCTYPE", "-N", "<!DOCTYPE"))
+    plain = jobs.guests(1)
+    jobs.owner(4)
+
+    assert done(product.preempt(check=True)) == sorted(("suspend", job) for job in huge + plain)

@@ -58,8 +58,8 @@ class World:
         self.author, self.disabled_by, self.unreachable = {}, {}, set()
         self.frozen_seconds = Counter()
         self.faults, self.dies_in = False, 0
-        self.folder, self.watcher, self.engine, self.remembered = StateFolder(folder), self, self, set()
-        self.unchecked, self.copies_sought_at = set(), 0
+        self.copies_sought_at = 0
+        self.folder, self.watcher, self.engine = StateFolder(folder), self, self
         self.cell = SimpleNamespace(is_acting_here=lambda: True, common=folder / "common")
 
     # What the pass calls.
@@ -86,9 +86,11 @@ class World:
         states = {**dict.fromkeys(self.disabled_by, "d"), **dict.fromkeys(self.unreachable, "u")}
         return snapshot_of(list(self.tasks.values()), self.jobs, HOSTS, states, self.time)
 
-    def read(self, question, _now, _dispatched_to=()):
+    def read(self, _scope, _now):
+        return replace(self.view(), tasks=())
+
+    def examine(self, _usage, hosts, *_options):
         whole = self.view()
-        hosts = question.focus(replace(whole, tasks=()))
         return replace(whole, tasks=[t for t in whole.tasks if hosts & set(t.hosts)], examined=frozenset(hosts))
 
     def confirm(self, _hosts):

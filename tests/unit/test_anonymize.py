@@ -194,6 +194,7 @@ def test_each_field_of_the_model_has_been_decided_on():
             "consumables",
             "openings",
             "examined",
+            "remembered",
             "filtered",
         )
     }

@@ -9,14 +9,13 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._core.cluster.formatting import span
 from ...module_utils._core.cluster.snapshot import Snapshot
 from ...module_utils._core.errors import GridwardenError, PolicyError
-from ...module_utils._core.gridengine import qconf, reader
+from ...module_utils._core.gridengine import reader
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.replay.compare import Mapper, Progress, Replay, compare
 from ...module_utils._core.store import snapshots
@@ -119,9 +118,7 @@ def _own_files(site: Site) -> list[Path]:
 
 
 def _describe(site: Site) -> Snapshot:
-    census = reader.collect_census(reader.start_census(site.engine), site.now())
-    instances = qconf.InstanceSettings(site.engine, list(census.instances.values())).apply()
-    return replace(census, instances=instances, hostgroups=qconf.read_hostgroups(site.engine, census.hosts))
+    return reader.read_snapshot(site.engine, reader.ReadScope(queue_settings=True, hostgroups=True), site.now())
 
 
 @contextmanager

@@ -100,7 +100,7 @@ class _Loop:
         seconds = time.monotonic() - started
         self._failures = self._failures + 1 if acting and work.outcome is None else 0
         self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
-        more_to_read = self._due < math.inf or (urgent and work.site.watcher.is_behind)
+        more_to_read = self._due < math.inf
         self._due = min(time.monotonic() + self._pause(seconds), self._rested if more_to_read else math.inf)
         if acting and not self._expected:
             with suppress(AbortedError):
@@ -173,7 +173,7 @@ class _Loop:
 
     def _expected_hosts(self) -> set[str]:
         """The log and qhost can spell a host differently."""
-        known = HostNames(self._work.site.watcher.hosts if self._expected else ())
+        known = HostNames(self._work.outcome.snapshot.hosts if self._expected and self._work.outcome else ())
         return {known.resolve(item.host) for item in self._expected}
 
     def _wake(self, not_before: float) -> None:

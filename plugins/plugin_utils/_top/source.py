@@ -14,7 +14,7 @@ from ...module_utils._core.cluster.selection import Selection, select
 from ...module_utils._core.cluster.snapshot import Snapshot
 from ...module_utils._core.gridengine import objects
 from ...module_utils._core.gridengine.details import read_details
-from ...module_utils._core.gridengine.reader import read_cluster
+from ...module_utils._core.gridengine.reader import ReadScope, read_snapshot
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.preempt.policy import PreemptPolicy
 from ...module_utils._core.preempt.ranks import RanksAndCapacities, unmatched
@@ -86,7 +86,8 @@ class Source:
 
     def _read_cell(self, site: Site) -> Snapshot:
         policy = self._policy
-        cluster = read_cluster(site.engine, site.now(), hostgroups=bool(self._wanted.hosts or policy.hostgroups))
+        scope = ReadScope(tasks=True, pending=True, hostgroups=bool(self._wanted.hosts or policy.hostgroups))
+        cluster = read_snapshot(site.engine, scope, site.now())
         # A queue whose hosts are all gone has no instances, but it exists.
         missing = unmatched([name for tier in policy.tiers for name in tier], cluster.queues)
         slotmap.check_names(policy, objects.names(site.engine, QUEUES) if missing else cluster.queues, cluster)

@@ -56,7 +56,8 @@ def select(snapshot: Snapshot, wanted: Selection) -> Snapshot:
             tasks.append(task._replace(parts=parts, slots=sum(part.slots for part in parts)))
     pending = list(filter(in_view, snapshot.pending))
     if wanted.hosts or wanted.queues:
-        places = [item[:2] for item in instances.values()] or [(q, h) for q in wanted.queues or ["*"] for h in hosts]
+        places = [(item.queue, item.host) for item in instances.values()]
+        places = places or [(queue, host) for queue in wanted.queues or ["*"] for host in hosts]
         admitted = {
             requested
             for requested in {snapshot.job(row.job).queues for row in pending}

@@ -41,6 +41,7 @@ class Snapshot:
     openings: Mapping[int, Opening] | None = None
     # A pass reads the tasks of only the hosts that can need action. None means every host.
     examined: frozenset[str] | None = None
+    remembered: frozenset[str] = frozenset()  # examined hosts whose facts come from an earlier read
     filtered: bool = False  # some of its hosts' tasks were left out, so nothing can be planned from it
 
     def job(self, number: int) -> Job:
@@ -88,8 +89,12 @@ class Snapshot:
         return frozenset(instance.queue for instance in self.instances.values())
 
     @cached_property
-    def _by_run(self) -> dict[tuple[int, int, int], Task]:
-        return {task[:3]: task for task in self.tasks}
+    def job_numbers(self) -> frozenset[int]:
+        return frozenset(self._by_job.keys() | self._pending_by_job.keys())
+
+    @cached_property
+    def _by_run(self) -> dict[Run, Task]:
+        return {task.run: task for task in self.tasks}
 
     @cached_property
     def _by_job(self) -> dict[int, list[Task]]:

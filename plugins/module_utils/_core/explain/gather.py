@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from ..cluster.names import HostNames
 from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
 from ..gridengine import objects, reader
 from ..gridengine.details import read_details
 from ..gridengine.openings import find_openings
+from ..gridengine.reader import ReadScope
 from ..gridengine.waiting import ask_why_waiting
-from ..gridengine.watcher import Question
 from ..options import fingerprint
 from ..passes import preempt
 from ..passes.site import Site
@@ -79,22 +78,14 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
 
 def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledger) -> Snapshot:
     """What a pass reads, and the job's own hosts. Only on those is every job described, which is what costs."""
-    engine = site.engine
-    running = reader.read_running(engine, reader.collect_census(reader.start_census(engine), site.now()))
-    tasks = find(running.snapshot(0), wanted)[0]
-    hosts = {host for task in tasks for host in task.hosts}
-
-    def focus(census: Snapshot) -> set[str]:
-        return hosts | ledger.hosts | (planner.hosts_to_examine(census, policy) if policy else set())
-
-    question = Question(focus, policy.hostgroups if policy else (), whole_placement=True, pending=True)
-    snapshot = site.watcher.read(question, site.now())
-    if tasks or any(find(snapshot, wanted)):
-        return snapshot
-    # It may have started between the two reads.
-    started = find(reader.collect(reader.start_qstat(engine, "rs")).snapshot(0), wanted)[0]
-    hosts |= {HostNames(snapshot.hosts).resolve(host) for task in started for host in task.hosts}
-    return site.watcher.read(question, site.now()) if started else snapshot
+    scope = ReadScope(tasks=True, pending=True, consumables=True, hostgroups=policy.hostgroups if policy else ())
+    cell = reader.read_snapshot(site.engine, scope, site.now())
+    if not any(find(cell, wanted)):  # it may have started between the two lists
+        cell = reader.with_tasks(site.engine, cell)
+    hosts = {host for task in find(cell, wanted)[0] for host in task.hosts}
+    hosts |= ledger.hosts | (planner.hosts_to_examine(cell, policy) if policy else set())
+    tasks = [task for task in cell.tasks if not hosts.isdisjoint(task.hosts)]
+    return reader.with_task_details(site.engine, replace(cell, tasks=tasks, examined=frozenset(hosts)))
 
 
 def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:

@@ -20,6 +20,7 @@ _TYPE_QRSH, _TYPE_LOGIN = 0x08, 0x02 | 0x04 | 0x10  # JB_type: qrsh; qsh, qlogin
 _TYPE_IMMEDIATE = 0x01  # -now y: once requeued, it is deleted unless it can start at once
 _CHECKPOINT_ON_SUSPEND = 0x04  # JB_checkpoint_attr: the occasion `x`
 _POSIX_PRIORITY_BASE = 1024
+_LONGEST_NOTE = 4096  # far more than we write
 _NEEDLESS = re.compile(rb"<(JB_env_list|JB_ja_tasks|JB_job_args|JB_binding|messages)>")
 
 
@@ -75,7 +76,7 @@ def _job(element: Element) -> Job:
     for wrapper in element.iterchildren("JB_context"):
         for name in wrapper.iter("VA_variable"):
             if (name.text or "").startswith(NOTE_PREFIX):
-                notes[text_of(name.text)] = text_of(name.getparent().findtext("VA_value"))
+                notes[text_of(name.text)] = text_of(name.getparent().findtext("VA_value"))[:_LONGEST_NOTE]
 
     def number(tag: str) -> int:
         return int(values.get(tag) or 0)

@@ -27,12 +27,14 @@ _SAFE: dict[str, Any] = {
     "remove_comments": True,
     "remove_pis": True,
     "collect_ids": False,
+    "huge_tree": True,  # or one job's 10 MB value fails the reply. With no DOCTYPE, nothing can expand
     "encoding": "utf-8",
 }
 # Grid Engine copies control bytes from a job into its XML, which forbids them.
 _CONTROLS = bytes(byte if byte >= 32 or byte in b"\t\n\r" else ord("?") for byte in range(256))
 # Unused, and not a valid address once a terminal or a mail has wrapped it.
 _SCHEMA = re.compile(r'xmlns:xsd="[^"<>]*"(?=\s*>\s*<)')
+_DOCTYPE = "<!DOCTYPE"
 _OTHER_ROOTS = {
     "detailed_job_info": "a reply to qstat -j, with the details of jobs and no job list",
     "qhost": "a reply to qhost, with no job list",
@@ -108,16 +110,16 @@ def _expect(root: Element, tag: str, source: str) -> None:
     if found != tag:
         what = _OTHER_ROOTS.get(found, f"a foreign document (<{printable(found)[:40]}>)")
         raise GridwardenError(f"{source} is {what}. Expected <{tag}>, as from: qstat -f -r -xml -u '*'")
-    if root.getroottree().docinfo.doctype:
-        raise GridwardenError(f"{source} has a DOCTYPE, which Grid Engine never writes. Entities are not read.")
 
 
 def _cleaned(chunks: Iterable[bytes], source: str) -> Iterator[bytes]:
-    begun = False
+    before = ""
     for text in codecs.iterdecode(chunks, "utf-8-sig", errors="replace"):
-        piece = text if begun else _SCHEMA.sub("", text.lstrip(), count=1)
+        piece = text if before else _SCHEMA.sub("", text.lstrip(), count=1)
+        if _DOCTYPE in before + piece:  # never in a user's text, where `<` is written `%lt;`
+            raise GridwardenError(f"{source} has a DOCTYPE, which Grid Engine never writes. Entities are not read.")
         if piece:
-            begun = True
+            before = (before + piece[-len(_DOCTYPE) :])[-len(_DOCTYPE) :]
             yield piece.replace("\ufffe", "?").replace("\uffff", "?").encode().translate(_CONTROLS)
-    if not begun:
+    if not before:
         raise GridwardenError(f"{source} is empty. An idle cluster still gives a document; take it again.")

@@ -17,6 +17,11 @@ def number_or_none(text: str | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
+def is_consumable(dominance: str | None) -> bool:
+    """A resource's `hc`, `gc` or `qc` means that its value is what is left of a consumable."""
+    return (dominance or "").endswith("c")
+
+
 def consumable_left(text: str | None) -> float:
     """Sizes are printed to three decimals, so 2000M reads 1.953G. Requests come in whole MiB."""
     left = amount(text or "0")
@@ -31,11 +36,12 @@ def parse_hosts(data: bytes, source: str = "qhost's reply") -> tuple[dict[str, H
             if name == "global":
                 continue
             values = {child.get("name"): child.text for child in element.iterchildren("hostvalue")}
-            free = {
-                text_of(child.get("name")): consumable_left(child.text)
-                for child in element.iterchildren("resourcevalue")
-                if child.get("dominance") == "hc"
-            }
+            free = {}
+            for child in element.iterchildren("resourcevalue"):
+                if child.get("dominance") == "hc":
+                    free[text_of(child.get("name"))] = consumable_left(child.text)
+                if child.get("name") == "num_proc" and is_consumable(child.get("dominance")):
+                    values["num_proc"] = values.get("m_thread")  # qhost's processor count is then what is left, too
             hosts[name] = _host(name, values)._replace(free=free or NOTHING)
             for queue in element.iterchildren("queue"):
                 values = {child.get("name"): child.text for child in queue}

@@ -12,7 +12,7 @@ from ..cluster.snapshot import Snapshot, kind_by_name
 from ..cluster.units import count_tasks, time_limit, timestamp
 from ..errors import DoubtfulViewError, GridwardenError
 from .document import Element, listed_elements, reading, text_of
-from .hosts import consumable_left, number_or_none
+from .hosts import consumable_left, is_consumable, number_or_none
 
 MAX_SLOTS = 1_000_000
 Key = tuple[int, int]
@@ -33,15 +33,37 @@ class Listing:
                 listed[queue, host] += slots
         return listed
 
-    def check_complete(self, source: str) -> None:
+    def check_complete(self, source: str, expected: Iterable[QueueInstance] = ()) -> None:
         """A full listing counts its own slots, which shows when jobs were left out of it."""
         listed = self.slots_listed()
         for name, instance in self.instances.items():
-            if listed[instance[:2]] < instance.used:
+            if (slots := listed[instance.queue, instance.host]) < instance.used:
                 raise DoubtfulViewError(
                     f"{source} is filtered: {name} has {instance.used} slots in use, but its jobs account for "
-                    f"{listed[instance[:2]]}. List all users' jobs (-u '*'), with no filter here or in sge_qstat."
+                    f"{slots}. List all users' jobs (-u '*'), with no filter here or in sge_qstat."
                 )
+        if missing := {instance.name for instance in expected} - self.instances.keys():
+            raise DoubtfulViewError(
+                f"{source} is filtered: it lacks {min(missing)}, which qhost shows. "
+                "Remove any filter from sge_qstat, and check that qstat is Grid Engine's own."
+            )
+
+    def replace_hosts(self, hosts: set[str], fresh: Listing) -> None:
+        """Take what is on `hosts` from a later listing of them."""
+        for key, task in list(self.tasks.items()):
+            if any(part.host in hosts for part in task.parts):
+                elsewhere = tuple(part for part in task.parts if part.host not in hosts)
+                if elsewhere and key in fresh.tasks:
+                    self.tasks[key] = task._replace(parts=elsewhere)
+                else:
+                    del self.tasks[key]
+        for key, task in fresh.tasks.items():
+            earlier = self.tasks.get(key)
+            kept = earlier.parts if earlier and earlier.start == task.start else ()
+            self.tasks[key] = task._replace(parts=tuple(sorted(kept + task.parts))) if kept else task
+        self.instances.update(fresh.instances)
+        self.hosts.update(fresh.hosts)
+        self.jobs.update(fresh.jobs)
 
     def rename_hosts(self, names: HostNames) -> None:
         renamed = {name: names.resolve(name) for name in self.hosts if names.resolve(name) != name}
@@ -87,7 +109,7 @@ class _Parser:
         resources, free = {}, {}
         for resource in element.iterchildren("resource"):
             name = resource.get("name")
-            if name in ("num_proc", "h_rt", "s_rt"):
+            if name in ("h_rt", "s_rt") or (name == "num_proc" and not is_consumable(resource.get("type"))):
                 resources[name] = resource.text
             elif resource.get("type") == "hc":
                 free[text_of(name)] = consumable_left(resource.text)
@@ -156,7 +178,7 @@ class _Parser:
         unsure: dict[str, list[Key]] = {}
         for key, rows in self._rows.items():
             master = self._masters.get(key)
-            if not master or sum(row[:2] == master[:2] for row in rows) < 2:
+            if not master or sum(row.instance == master.instance for row in rows) < 2:
                 continue
             if key not in self._granted:
                 unsure.setdefault(master.instance, []).append(key)
@@ -165,7 +187,7 @@ class _Parser:
         listed = self._listing.slots_listed() if unsure else Counter()
         for name, keys in unsure.items():
             instance = self._listing.instances.get(name)
-            extra = listed[instance[:2]] - instance.used if instance else None
+            extra = listed[instance.queue, instance.host] - instance.used if instance else None
             if extra not in (0, len(keys)):
                 raise GridwardenError(
                     f"{self._source} is ambiguous: under -g t, the MASTER row of job {keys[0][0]} may or may not "

@@ -1,16 +1,14 @@
-"""Read the live cluster by the cheapest questions that give exact facts.
+"""The one source of live snapshots. It runs the cheapest commands that give exactly what its caller needs.
 
-`qstat -f` costs instances times tasks, so it is asked only about the few places that the plain list
-and qhost leave open.
+`qstat -f` costs queue instances times tasks, so it is run only for a few hosts at a time.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 
-from ..cluster.model import UNKNOWN, Job, QueueInstance
-from ..cluster.names import HostNames
+from ..cluster.model import NOTHING, UNKNOWN, Job, QueueInstance
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError
 from . import qconf
@@ -22,9 +20,83 @@ from .hosts import parse_hosts
 from .listing import Listing, parse_listing
 
 _SOURCE = "qstat's reply"
-_NAMES_PER_CALL = 500
-HOSTS_FOR_ONE_CORE = 16  # the work is the client's, so more are shared between two calls
+_HOSTS_PER_CALL = 500
+_HOSTS_FOR_ONE_CORE = 16  # the work is the client's, so more are shared between two calls
+_FEW_INSTANCES = 160  # `qstat -f -q` walks every task for each; for more, listing the whole cluster is cheaper
 _ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class ReadScope:
+    """What a snapshot holds beside the hosts and the queue instances with their used slots."""
+
+    tasks: bool = False  # every dispatched task, with its slots on each host
+    pending: bool = False
+    job_details: bool = False  # `qstat -j` of every job in the snapshot, which is slow on a large cell
+    queue_settings: bool = False  # of every queue instance
+    consumables: bool = False  # and what is left of them on each host
+    hostgroups: bool | Collection[str] = False  # all, or those named; groups that pending jobs ask for come anyway
+
+
+EVERYTHING = ReadScope(True, True, True, True, True, True)
+
+
+def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
+    # The waiting jobs come first: one that starts meanwhile is then seen twice, and not missed.
+    waiting = start_qstat(engine, "p", "-r") if scope.pending else None
+    running = _start_whole_list(engine) if scope.tasks else None
+    resources = () if scope.consumables else ("num_proc",)  # to learn whether it is a consumable
+    hosts, instances = parse_hosts(engine.start("qhost", "-xml", "-q", "-F", *resources).output())
+    snapshot = Snapshot(now, instances=instances, hosts=hosts, examined=frozenset())
+    if waiting:
+        listing = collect(waiting)
+        snapshot = replace(snapshot, pending=sorted(listing.pending), jobs=listing.jobs)
+    if running:
+        snapshot = _merged(snapshot, _list_cluster(engine, snapshot, running), None)
+    if scope.job_details:
+        snapshot = with_job_details(engine, snapshot, snapshot.job_numbers)
+    if scope.queue_settings:
+        snapshot = replace(snapshot, instances=qconf.InstanceSettings(engine, snapshot.instances.values()).apply())
+    return replace(
+        snapshot,
+        consumables=qconf.read_consumables(engine) if scope.consumables else {},
+        hostgroups=_read_hostgroups(engine, snapshot, scope.hostgroups),
+    )
+
+
+def with_tasks(
+    engine: GridEngine, snapshot: Snapshot, hosts: Collection[str] | None = None, whole_placement: bool = False
+) -> Snapshot:
+    """Add the tasks on `hosts`, or all. One that spans further may have only its parts there, unless asked."""
+    if hosts is None:
+        return _merged(snapshot, _list_cluster(engine, snapshot), None)
+    few = sum(len(snapshot.instances_on(host)) for host in hosts) <= _FEW_INSTANCES
+    listing = _list_hosts(engine, snapshot, hosts) if few else _list_cluster(engine, snapshot)
+    if few and whole_placement and not all(task.placed for task in listing.tasks.values()):
+        listing = _list_cluster(engine, snapshot)
+    listing.tasks = {key: task for key, task in listing.tasks.items() if any(part.host in hosts for part in task.parts)}
+    return _merged(snapshot, listing, frozenset(hosts))
+
+
+def with_job_details(engine: GridEngine, snapshot: Snapshot, numbers: Collection[int]) -> Snapshot:
+    """A job that the qmaster does not describe is of the kind UNKNOWN."""
+    details = read_details(engine, numbers)
+    described = {number: details.get(number) or Job(number, UNKNOWN) for number in numbers}
+    return replace(snapshot, jobs={**snapshot.jobs, **described})
+
+
+def with_task_details(engine: GridEngine, snapshot: Snapshot, known: Mapping[int, Job] = NOTHING) -> Snapshot:
+    """Add what decides whether its tasks may be suspended: their jobs' details, unless `known`, and queue settings."""
+    names = {part.instance for task in snapshot.tasks for part in task.parts}
+    settings = qconf.InstanceSettings(engine, [item for name, item in snapshot.instances.items() if name in names])
+    snapshot = with_job_details(engine, snapshot, {task.job for task in snapshot.tasks} - known.keys())
+    return replace(snapshot, jobs={**snapshot.jobs, **known}, instances={**snapshot.instances, **settings.apply()})
+
+
+def list_tasks_of_users(engine: GridEngine, users: Collection[str], hosts: Collection[str], now: int) -> Snapshot:
+    """Much cheaper than a snapshot, but unchecked: a task that is not in it may still exist."""
+    where = ("-q", _on_hosts(hosts)) if len(hosts) <= _HOSTS_FOR_ONE_CORE else ()
+    return collect(start_qstat(engine, "rs", *where, users=users)).snapshot(now)
 
 
 def start_qstat(engine: GridEngine, states: str, *options: str, users: Iterable[str] = "*") -> Call:
@@ -39,120 +111,78 @@ def collect(call: Call) -> Listing:
     return listing
 
 
-def start_census(engine: GridEngine, consumables: bool = False) -> Call:
-    return engine.start("qhost", "-xml", "-q", *(["-F"] if consumables else []))
-
-
-def collect_census(call: Call, now: int) -> Snapshot:
-    """Hosts and queue instances with their used slots, and no tasks."""
-    hosts, instances = parse_hosts(call.output())
-    return Snapshot(now, instances=instances, hosts=hosts, examined=frozenset())
-
-
-def on_hosts(hosts: Iterable[str]) -> str:
-    return ",".join(f"*@{host}" for host in sorted(hosts))
-
-
-def start_hosts(engine: GridEngine, hosts: Iterable[str]) -> Call:
-    return start_qstat(engine, "rs", "-f", "-r", "-q", on_hosts(hosts))
-
-
-def read_hosts(engine: GridEngine, census: Snapshot, hosts: Collection[str], begun: Call | None = None) -> Listing:
-    """The tasks on some hosts. One that spans further has only its parts on these."""
-    if begun or len(hosts) <= HOSTS_FOR_ONE_CORE:
-        return _read_part(engine, census, hosts, begun)
-    first, second = sorted(hosts)[: len(hosts) // 2], sorted(hosts)[len(hosts) // 2 :]
-    beside = start_hosts(engine, second)
-    listing, rest = _read_part(engine, census, first, None), _read_part(engine, census, second, beside)
-    _replace_hosts(listing, rest, set(second))
-    listing.hosts.update(rest.hosts)
-    return listing
-
-
-def _read_part(engine: GridEngine, census: Snapshot, hosts: Collection[str], begun: Call | None) -> Listing:
-    expected = {instance.name for host in hosts for instance in census.instances_on(host)}
-    attempt = 1
-    while True:
-        listing = _respelled(collect(begun or start_hosts(engine, hosts)), census)
-        try:
-            listing.check_complete(_SOURCE)
-            missing = expected - listing.instances.keys()
-            if missing:
-                raise DoubtfulViewError(
-                    f"{_SOURCE} is filtered: it lacks {min(missing)}, which qhost shows. "
-                    "Remove any filter from sge_qstat, and check that qstat is Grid Engine's own."
-                )
-        except DoubtfulViewError:
-            if attempt == _ATTEMPTS:  # a job that is just ending can make one reply disagree with itself
-                raise
-            attempt, begun = attempt + 1, None
-        else:
-            return listing
-
-
-def read_running(engine: GridEngine, census: Snapshot, begun: Call | None = None) -> Listing:
-    """Every dispatched task, with its slots on each host."""
-    listing = _respelled(collect(begun or _start_running(engine)), census)
-    listing.instances = dict(census.instances)
-    listed = listing.slots_listed()
-    unsettled = {item.host for item in census.instances.values() if listed[item[:2]] != item.used}
-    # Tasks that came or went between the two questions.
-    for hosts in batches(sorted(unsettled), _NAMES_PER_CALL):
-        _replace_hosts(listing, read_hosts(engine, census, hosts), set(hosts))
-    return listing
-
-
-def read_cluster(engine: GridEngine, now: int, describe: bool = False, hostgroups: bool = False) -> Snapshot:
-    """The whole cluster. `describe` adds all else that the planners need, which costs a `qstat -j` of every job."""
-    running = _start_running(engine)
-    waiting = start_qstat(engine, "p", "-r")
-    census = collect_census(start_census(engine, consumables=describe), now)
-    pending = collect(waiting)
-    listing = read_running(engine, census, running)
-    listing.hosts = {**listing.hosts, **census.hosts}
-    listing.jobs = {**pending.jobs, **listing.jobs}
-    listing.pending = [row for row in pending.pending if row.ranges or (row.job, 0) not in listing.tasks]
-    if describe:
-        describe_listing(engine, listing, listing.instances.values())
+def _merged(snapshot: Snapshot, listing: Listing, examined: frozenset[str] | None) -> Snapshot:
     return replace(
-        listing.snapshot(now),
-        hostgroups=qconf.read_hostgroups(engine, census.hosts) if describe or hostgroups else {},
-        consumables=qconf.read_consumables(engine) if describe else {},
+        snapshot,
+        tasks=sorted(listing.tasks.values()),
+        pending=[row for row in snapshot.pending if row.ranges or (row.job, 0) not in listing.tasks],
+        instances={**snapshot.instances, **listing.instances},
+        hosts={**listing.hosts, **snapshot.hosts},
+        jobs={**snapshot.jobs, **listing.jobs},
+        examined=examined,
     )
 
 
-def describe_listing(engine: GridEngine, listing: Listing, instances: Collection[QueueInstance]) -> None:
-    """Add the details of every listed job, and the settings of `instances`."""
-    settings = qconf.InstanceSettings(engine, list(instances))
-    numbers = {job for job, _number in listing.tasks} | {row.job for row in listing.pending}
-    details = read_details(engine, numbers)
-    listing.jobs = {number: details.get(number) or Job(number, UNKNOWN) for number in numbers}
-    listing.instances.update(settings.apply())
+def _read_hostgroups(
+    engine: GridEngine, snapshot: Snapshot, wanted: bool | Collection[str]
+) -> dict[str, frozenset[str]]:
+    if wanted is True:
+        return qconf.read_hostgroups(engine, snapshot.hosts)
+    requests = {entry for row in snapshot.pending for entry in snapshot.job(row.job).queues if "@@" in entry}
+    groups = {*(wanted or ()), *(entry.partition("@")[2] for entry in requests)}
+    return qconf.read_hostgroups(engine, snapshot.hosts, groups) if groups else {}
 
 
-def _start_running(engine: GridEngine) -> Call:
+def _start_whole_list(engine: GridEngine) -> Call:
     # -t gives a row for each slot as -g t does, but without its walk over every queue instance.
     return start_qstat(engine, "rs", "-t", "-r")
 
 
-def _replace_hosts(listing: Listing, fresh: Listing, hosts: set[str]) -> None:
-    for key, task in list(listing.tasks.items()):
-        if any(part.host in hosts for part in task.parts):
-            elsewhere = tuple(part for part in task.parts if part.host not in hosts)
-            if elsewhere and key in fresh.tasks:
-                listing.tasks[key] = task._replace(parts=elsewhere)
-            else:
-                del listing.tasks[key]
-    for key, task in fresh.tasks.items():
-        earlier = listing.tasks.get(key)
-        kept = earlier.parts if earlier and earlier.start == task.start else ()
-        listing.tasks[key] = task._replace(parts=tuple(sorted(kept + task.parts)))
-    listing.instances.update(fresh.instances)
-    listing.jobs.update(fresh.jobs)
+def _list_cluster(engine: GridEngine, usage: Snapshot, begun: Call | None = None) -> Listing:
+    listing = _collect_respelled(engine, begun or _start_whole_list(engine), usage)
+    listed = listing.slots_listed()
+    # On these, tasks came or went between qhost and qstat.
+    unsettled = {item.host for item in usage.instances.values() if listed[item.queue, item.host] != item.used}
+    for hosts in batches(sorted(unsettled), _HOSTS_PER_CALL):
+        listing.replace_hosts(set(hosts), _list_hosts(engine, usage, hosts))
+    return listing
 
 
-def _respelled(listing: Listing, census: Snapshot) -> Listing:
-    """Use qhost's spelling of each host."""
-    if not listing.hosts.keys() <= census.hosts.keys():
-        listing.rename_hosts(HostNames(census.hosts))
+def _list_hosts(engine: GridEngine, usage: Snapshot, hosts: Collection[str]) -> Listing:
+    size = len(hosts) if len(hosts) <= _HOSTS_FOR_ONE_CORE else (len(hosts) + 1) // 2
+    calls = [(some, _start_full_list(engine, some)) for some in batches(sorted(hosts), size or 1)]
+    listing = Listing()
+    for some, call in calls:
+        listing.replace_hosts(set(some), _collect_checked(engine, call, usage, some))
+    return listing
+
+
+def _start_full_list(engine: GridEngine, hosts: Iterable[str]) -> Call:
+    return start_qstat(engine, "rs", "-f", "-r", "-q", _on_hosts(hosts))
+
+
+def _on_hosts(hosts: Iterable[str]) -> str:
+    return ",".join(f"*@{host}" for host in sorted(hosts))
+
+
+def _collect_checked(engine: GridEngine, call: Call, usage: Snapshot, hosts: Collection[str]) -> Listing:
+    expected: list[QueueInstance] = [instance for host in hosts for instance in usage.instances_on(host)]
+    attempt = 1
+    while True:
+        listing = _collect_respelled(engine, call, usage)
+        try:
+            listing.check_complete(_SOURCE, expected)
+        except DoubtfulViewError:
+            if attempt == _ATTEMPTS:  # a job that is just ending can make one reply disagree with itself
+                raise
+            attempt, call = attempt + 1, _start_full_list(engine, hosts)
+        else:
+            return listing
+
+
+def _collect_respelled(engine: GridEngine, call: Call, usage: Snapshot) -> Listing:
+    """With qhost's spelling of each host."""
+    listing = collect(call)
+    if not listing.hosts.keys() <= usage.hosts.keys():
+        listing.rename_hosts(engine.cell.host_names(usage.hosts))
     return listing

@@ -148,7 +148,8 @@ def _with_tasks(engine: GridEngine, view: View, scope: Scope, ledger: Ledger) ->
     """Add the tasks within `scope`, and the jobs of the ledger that no longer wait."""
     snapshot, running = view.snapshot, Listing()
     if scope.placed:
-        running = reader.read_running(engine, snapshot)
+        placed = reader.with_tasks(engine, snapshot)
+        running = Listing({(task.job, task.number): task for task in placed.tasks}, jobs=dict(placed.jobs))
     elif scope.users:
         running = reader.collect(reader.start_qstat(engine, "rs", *["-r"] * scope.requests, users=scope.users))
     rows = [row for row in snapshot.pending if row.ranges or (row.job, 0) not in running.tasks]

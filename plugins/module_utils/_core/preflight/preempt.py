@@ -39,14 +39,14 @@ class _Instance(NamedTuple):
 
 
 def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
-    census = reader.collect_census(reader.start_census(engine), 0)
+    usage = reader.read_snapshot(engine, reader.ReadScope(), 0)
     queues = objects.names(engine, QUEUES)
     errors, warnings = mismatches(policy, queues, objects.names(engine, HOSTGROUPS))
     for severity, messages in ((ERROR, errors), (WARNING, warnings)):
         for message in messages:
             yield Finding("unknown_name", severity, message, "Correct the policy; qconf -sql lists the queues.")
-    layout = RanksAndCapacities(policy, census)
-    owners, guests = _contested(engine, census, layout)
+    layout = RanksAndCapacities(policy, usage)
+    owners, guests = _contested(engine, usage, layout)
     if not policy.requeue_for_pending_owners:
         yield from _host_limits(engine, owners, guests)
     yield from _global_consumables(engine)
@@ -65,19 +65,17 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
 
 
 def _contested(
-    engine: GridEngine, census: Snapshot, layout: RanksAndCapacities
+    engine: GridEngine, usage: Snapshot, layout: RanksAndCapacities
 ) -> tuple[list[_Instance], list[_Instance]]:
     """The instances that preempt another on their host, and those that are preempted."""
-    settings = qconf.InstanceSettings(engine, list(census.instances.values())).attributes()
+    settings = qconf.InstanceSettings(engine, list(usage.instances.values())).attributes()
 
     def described(item: QueueInstance) -> _Instance:
         return _Instance(item.name, item.host, item.slots, layout.rank(item.queue), settings[item.name])
 
     owners, guests = [], []
-    for host in census.hosts:
-        here = [
-            described(item) for item in census.instances_on(host) if layout.rank(item.queue) >= GUEST and item.slots
-        ]
+    for host in usage.hosts:
+        here = [described(item) for item in usage.instances_on(host) if layout.rank(item.queue) >= GUEST and item.slots]
         owners += [item for item in here if any(other.rank < item.rank for other in here)]
         guests += [item for item in here if any(other.rank > item.rank for other in here)]
     return owners, guests

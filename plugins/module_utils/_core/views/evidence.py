@@ -11,7 +11,7 @@ from ..cluster.snapshot import Snapshot
 from ..errors import GridwardenError
 from ..gridengine import objects
 from ..gridengine.openings import find_openings
-from ..gridengine.reader import read_cluster
+from ..gridengine.reader import EVERYTHING, ReadScope, read_snapshot
 from ..options import option
 from ..passes import preempt, schedlog
 from ..passes.site import Site
@@ -73,7 +73,7 @@ def from_file(src: Path, options: ReportOptions) -> Evidence:
 
 def from_cell(site: Site, options: ReportOptions) -> Evidence:
     policy = options.preempt
-    snapshot = read_cluster(site.engine, site.now(), describe=bool(policy))
+    snapshot = read_snapshot(site.engine, EVERYTHING if policy else ReadScope(tasks=True, pending=True), site.now())
     if policy and policy.requeue_for_pending_owners:
         wanted = list(blocked.candidates(snapshot, RanksAndCapacities(policy, snapshot)))
         snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, wanted))
