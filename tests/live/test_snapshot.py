@@ -42,6 +42,9 @@ def test_fast_reads_give_what_the_plain_one_does(cluster, busy, tmp_path, monkey
 
     usage = reader.read_snapshot(site.engine, reader.ReadScope(pending=True), 0)
     assert essence(reader.with_tasks(site.engine, usage, usage.hosts)) == essence(plain)
+    assert reader.with_tasks(site.engine, usage, ["node1.lab"], whole_placement=True).tasks == plain.tasks_on(
+        "node1.lab"
+    )
     monkeypatch.setattr(reader, "_HOSTS_FOR_ONE_CORE", 1)
     assert essence(reader.with_tasks(site.engine, usage, usage.hosts)) == essence(plain)
     monkeypatch.setattr(reader, "_FEW_INSTANCES", 0)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._core.gridengine import control
+from plugins.module_utils._core.gridengine import control, reader
 from plugins.module_utils._core.passes import preempt, repeating
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.store.folder import StateFolder
@@ -93,12 +93,12 @@ class World:
         whole = self.view()
         return replace(whole, tasks=[t for t in whole.tasks if hosts & set(t.hosts)], examined=frozenset(hosts))
 
-    def confirm(self, _hosts):
+    def with_tasks(self, _usage, _hosts):
         self.maybe_die()
         return self.view()
 
-    def glance(self, _hosts, users):
-        whole = self.confirm(_hosts)
+    def list_tasks_of_users(self, users, hosts):
+        whole = self.with_tasks(None, hosts)
         return replace(whole, tasks=[each for each in whole.tasks if each.user in users])
 
     def qmod(self, switch, targets):
@@ -279,6 +279,9 @@ class World:
 
 def test_no_rule_is_broken_and_nothing_is_left_frozen(tmp_path, monkeypatch):
     monkeypatch.setattr(control, "qmod", World.qmod)
+    monkeypatch.setattr(reader, "read_snapshot", World.read)
+    monkeypatch.setattr(reader, "with_tasks", World.with_tasks)
+    monkeypatch.setattr(reader, "list_tasks_of_users", World.list_tasks_of_users)
     monkeypatch.setattr(repeating, "with_prolog", lambda *_arguments: set())
     monkeypatch.setattr("os.fsync", lambda _descriptor: None)
     counts = Counter()

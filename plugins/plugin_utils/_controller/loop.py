@@ -173,7 +173,7 @@ class _Loop:
 
     def _expected_hosts(self) -> set[str]:
         """The log and qhost can spell a host differently."""
-        known = HostNames(self._work.outcome.snapshot.hosts if self._expected and self._work.outcome else ())
+        known = HostNames(self._work.outcome.plan.snapshot.hosts if self._expected and self._work.outcome else ())
         return {known.resolve(item.host) for item in self._expected}
 
     def _wake(self, not_before: float) -> None:

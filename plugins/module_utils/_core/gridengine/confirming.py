@@ -10,30 +10,29 @@ from . import reader
 from .client import GridEngine
 from .details import read_details
 from .owned_objects import read_objects
-from .watcher import Watcher
 
 Effects = dict[Action, "bool | None"]  # None where the job or the queue instance has gone of itself
 
 
-def effects(engine: GridEngine, watcher: Watcher, actions: Sequence[Action]) -> Effects:
+def effects(engine: GridEngine, actions: Sequence[Action]) -> Effects:
     on_hosts = [action for action in actions if action.hosts and not action.change]
     on_jobs = [action for action in actions if action.job]
     config = read_objects(engine) if any(action.change for action in actions) else {}
     return {
-        **(_on_hosts(watcher, on_hosts) if on_hosts else {}),
+        **(_on_hosts(engine, on_hosts) if on_hosts else {}),
         **(_on_jobs(engine, on_jobs) if on_jobs else {}),
         **{action: config.get(action.change.item, "") == action.change.after for action in actions if action.change},
     }
 
 
-def _on_hosts(watcher: Watcher, actions: Sequence[Action]) -> Effects:
+def _on_hosts(engine: GridEngine, actions: Sequence[Action]) -> Effects:
     """The users' own lists are enough if they show every task as intended. Only a full read shows that one is gone."""
     hosts = {host for action in actions for host in action.hosts}
     if all(action.kind in (SUSPEND, RESUME) for action in actions):
-        seen = watcher.glance(hosts, sorted({action.task.user for action in actions if action.task}))
+        seen = reader.list_tasks_of_users(engine, {action.task.user for action in actions if action.task}, hosts)
         if all(_effect_in(seen, action) for action in actions):
             return dict.fromkeys(actions, True)
-    seen = watcher.confirm(hosts)
+    seen = reader.with_tasks(engine, reader.read_snapshot(engine, reader.ReadScope(), 0), hosts)
     return {action: _effect_in(seen, action) for action in actions}
 
 

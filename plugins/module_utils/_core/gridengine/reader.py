@@ -72,8 +72,12 @@ def with_tasks(
         return _merged(snapshot, _list_cluster(engine, snapshot), None)
     few = sum(len(snapshot.instances_on(host)) for host in hosts) <= _FEW_INSTANCES
     listing = _list_hosts(engine, snapshot, hosts) if few else _list_cluster(engine, snapshot)
-    if few and whole_placement and not all(task.placed for task in listing.tasks.values()):
-        listing = _list_cluster(engine, snapshot)
+    if whole_placement and (spanning := {key: task for key, task in listing.tasks.items() if not task.placed}):
+        users = sorted({task.user for task in spanning.values()})
+        whole = _collect_respelled(engine, _start_whole_list(engine, users), snapshot).tasks
+        listing.tasks.update(
+            {key: whole[key] for key, task in spanning.items() if key in whole and whole[key].run == task.run}
+        )
     listing.tasks = {key: task for key, task in listing.tasks.items() if any(part.host in hosts for part in task.parts)}
     return _merged(snapshot, listing, frozenset(hosts))
 
@@ -93,10 +97,10 @@ def with_task_details(engine: GridEngine, snapshot: Snapshot, known: Mapping[int
     return replace(snapshot, jobs={**snapshot.jobs, **known}, instances={**snapshot.instances, **settings.apply()})
 
 
-def list_tasks_of_users(engine: GridEngine, users: Collection[str], hosts: Collection[str], now: int) -> Snapshot:
+def list_tasks_of_users(engine: GridEngine, users: Collection[str], hosts: Collection[str]) -> Snapshot:
     """Much cheaper than a snapshot, but unchecked: a task that is not in it may still exist."""
     where = ("-q", _on_hosts(hosts)) if len(hosts) <= _HOSTS_FOR_ONE_CORE else ()
-    return collect(start_qstat(engine, "rs", *where, users=users)).snapshot(now)
+    return collect(start_qstat(engine, "rs", *where, users=sorted(users))).snapshot(0)
 
 
 def start_qstat(engine: GridEngine, states: str, *options: str, users: Iterable[str] = "*") -> Call:
@@ -133,9 +137,9 @@ def _read_hostgroups(
     return qconf.read_hostgroups(engine, snapshot.hosts, groups) if groups else {}
 
 
-def _start_whole_list(engine: GridEngine) -> Call:
+def _start_whole_list(engine: GridEngine, users: Iterable[str] = "*") -> Call:
     # -t gives a row for each slot as -g t does, but without its walk over every queue instance.
-    return start_qstat(engine, "rs", "-t", "-r")
+    return start_qstat(engine, "rs", "-t", "-r", users=users)
 
 
 def _list_cluster(engine: GridEngine, usage: Snapshot, begun: Call | None = None) -> Listing:

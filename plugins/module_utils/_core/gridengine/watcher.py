@@ -34,7 +34,6 @@ class Watcher:
         self._seen: dict[str, _HostSeen] = {}
         self._listed: set[str] = set()  # in this pass
         self._described: set[str] = set()  # in this pass
-        self.unchecked: set[str] = set()
 
     def forget(self, hosts: Iterable[str] | None = None) -> None:
         for host in list(self._seen if hosts is None else hosts):
@@ -67,12 +66,6 @@ class Watcher:
         self._listed |= listed
         self._described |= unread
         return self._assemble(snapshot)
-
-    def glance(self, hosts: Collection[str], users: Collection[str]) -> Snapshot:
-        return reader.list_tasks_of_users(self._engine, users, hosts, 0)
-
-    def confirm(self, hosts: Collection[str]) -> Snapshot:
-        return reader.with_tasks(self._engine, reader.read_snapshot(self._engine, reader.ReadScope(), 0), hosts)
 
     def _read_hosts(self, usage: Snapshot, hosts: set[str], whole_placement: bool) -> None:
         earlier = {host: self._seen.pop(host) for host in hosts & self._seen.keys()}

@@ -61,7 +61,7 @@ class Preemption(Section[Ledger, Plan]):
         return journal_lines.with_costs(plan, done, super().lines_done(plan, done))
 
     def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
-        ledger = repeat_suspensions(self.site.engine, plan.snapshot, ledger, self.site.watcher.unchecked)
+        ledger = repeat_suspensions(self.site.engine, plan.snapshot, ledger)
         return replace(ledger, notes={**ledger.notes, **dict.fromkeys(self._copies(ledger), UNSURE)})
 
     def note_changes(self, plan: Plan, ledger: Ledger) -> Mapping[int, str]:

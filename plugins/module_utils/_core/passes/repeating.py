@@ -7,7 +7,6 @@ forced suspension stops such a task.
 
 from __future__ import annotations
 
-from collections.abc import Set
 from dataclasses import replace
 
 from ..cluster.model import Task
@@ -23,13 +22,12 @@ _SHORTEST_GAP, _LONGEST_GAP = 1, 20
 _NEVER = 0
 
 
-def repeat_suspensions(engine: GridEngine, snapshot: Snapshot, ledger: Ledger, unchecked: Set[str]) -> Ledger:
-    """Tasks on `unchecked` hosts wait: their id may by now name another run, which no entry would resume."""
+def repeat_suspensions(engine: GridEngine, snapshot: Snapshot, ledger: Ledger) -> Ledger:
     now, entries = snapshot.time, dict(ledger.suspensions)
     due = {
         task: (entry.repeat_at or entry.since) - task.start
         for run, entry in entries.items()
-        if entry.confirmed and _is_due(entry.repeat_at, now) and unchecked.isdisjoint(entry.hosts)
+        if entry.confirmed and _is_due(entry.repeat_at, now)
         if (task := snapshot.task(run)) and not unsignallable(snapshot, task)
     }
     ages = {task: age for task, age in due.items() if age < _LONGEST_PROLOG and _only_stops(snapshot, task)}

@@ -50,7 +50,7 @@ class Section(ABC, Generic[Ledger, Plan]):
         return control.send(self.site.engine, alike)
 
     def confirm(self, actions: Sequence[Action]) -> confirming.Effects:
-        return confirming.effects(self.site.engine, self.site.watcher, actions)
+        return confirming.effects(self.site.engine, actions)
 
     def lines_found(self, stored: Ledger, plan: Plan) -> list[Line]:
         """For the journal: what has changed since the last pass."""
