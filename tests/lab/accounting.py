@@ -2,6 +2,7 @@
 
 import json
 
+from .installation import ACCOUNTING
 from .sealed import wait_for
 
 
@@ -10,16 +11,25 @@ def flush_at_once(cluster):
     cluster.set_global(reporting_params="accounting=true flush_time=00:00:01 accounting_flush_time=00:00:00")
     marker = cluster.run("qsub", "-terse", "-b", "y", "-o", "/dev/null", "-j", "y", "/bin/true", user="guest1").strip()
     wait_accounted(cluster, marker)  # and so is all that was waiting to be written
-    (cluster.common / "accounting").write_text("")
+    (cluster.common / ACCOUNTING).write_text("")
 
 
 def wait_accounted(cluster, *numbers):
     def written():
-        path = cluster.common / "accounting"
-        rows = [line.split(":") for line in path.read_text().splitlines()] if path.exists() else []
-        return set(numbers) <= {row[5] for row in rows if len(row) == 45 and row[41] == "NONE"}
+        path = cluster.common / ACCOUNTING
+        whole_lines = path.read_text().split("\n")[:-1] if path.exists() else []
+        return set(numbers) <= set(map(_finished_job, whole_lines))
 
     wait_for(written, 90, f"the accounting records of {numbers}")
+
+
+def _finished_job(line):
+    """None for a comment, and for a task that was started through qrsh -inherit."""
+    if line.startswith("{"):
+        record = json.loads(line)
+        return str(record["job_number"]) if record.get("pe_taskid", "NONE") == "NONE" else None
+    row = line.split(":")
+    return row[5] if len(row) == 45 and row[41] == "NONE" else None
 
 
 def colon_line(job, queue, host, start, end, slots=1, univa=False, **others):

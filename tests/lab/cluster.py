@@ -231,8 +231,9 @@ class Cluster:
         (upper / "group").write_text("root:x:0:\n" + "".join(f"{name}:x:{uid}:\n" for name, uid in USERS.items()))
         self.run("mount", "-t", "overlay", "-o", f"lowerdir=/etc,upperdir={upper},workdir={work}", "overlay", "/etc")
         self.run("hostname", "qmaster.lab")
-        bridge = f"ip link add lab type bridge; ip address add {_address(0)}/16 dev lab; ip link set lab up"
-        self.run("sh", "-ec", f"ip link set lo up; {bridge}")
+        # A bridge with no address of its own takes that of a later port, which cuts the earlier nodes off for a while.
+        self.run("ip", "link", "add", "lab", "address", "02:00:00:00:00:01", "type", "bridge")
+        self.run("sh", "-ec", f"ip link set lo up; ip address add {_address(0)}/16 dev lab; ip link set lab up")
 
     def _install_cell(self, simulated):
         spool = self.folder / "spool"

@@ -27,7 +27,10 @@ def after_more_passes(running, count=2):
         running.wait_until(lambda status, last=last: status["last_pass"] > last)
 
 
-@pytest.mark.parametrize("signal_left", ["schedule log", "qevent", "polling"])
+QEVENT = pytest.param("qevent", marks=pytest.mark.not_on_ocs("it does not install qevent"))
+
+
+@pytest.mark.parametrize("signal_left", ["schedule log", QEVENT, "polling"])
 def test_each_signal_alone_is_enough(cluster, jobs, controller, signal_left):
     [guest] = jobs.guests(4)
     if signal_left != "schedule log":

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils._core.cluster.units import timestamp
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
 from plugins.module_utils._core.errors import AbortedError
 from plugins.module_utils._core.options import build
@@ -301,7 +302,7 @@ def test_dedicated_time(cluster, jobs, dispatch):
 
     def started():
         lines = (line.split(":") for line in (cluster.common / "schedule").read_text().splitlines())
-        return {fields[0]: int(fields[3]) for fields in lines if fields[2:3] == ["STARTING"]}
+        return {fields[0]: timestamp(fields[3]) for fields in lines if fields[2:3] == ["STARTING"]}
 
     short, crossing = submit("guest.q", 3), submit("guest.q", 600)
     inside, too_long = submit("bench.q", 3), submit("bench.q", 600)
@@ -374,8 +375,9 @@ def test_second_run_sends_nothing_and_release_puts_everything_back(cluster, jobs
 
     assert dispatch(state="released")["changed"]
     assert configuration(cluster) == before
-    for job, priority in zip(waiting, ("", "-1", "-1", "-2", "")):
-        assert [detail(cluster, job, name) for name in ("context", "reserve", "priority")] == ["", "", priority]
+    for job, priority in zip(waiting, ("0", "-1", "-1", "-2", "0")):
+        assert [detail(cluster, job, name) for name in ("context", "reserve")] == ["", ""]
+        assert (detail(cluster, job, "priority") or "0") == priority  # only OCS prints a priority of 0
         assert tickets(cluster, job) == 0
     assert not any("h" in state for state in jobs.states().values())
     assert not dispatch(state="released")["changed"]

@@ -68,6 +68,10 @@ MISTAKES = {
         lambda c: c.set_global(qmaster_params="ENABLE_RESCHEDULE_KILL=true"),
         [("reschedule_kill", "warning")],
     ),
+    "stale reads": (
+        lambda c: c.set_global(qmaster_params="DISABLE_AUTOMATIC_SESSIONS=true"),
+        [("stale_reads", "error")],
+    ),
     "tight PE": (lambda c: c.set_queue("guest.q", pe_list="smp mpi"), [("tight_integration", "warning")]),
     "suspend method": (lambda c: c.set_queue("guest.q", suspend_method="SIGTSTP"), [("suspend_method", "warning")]),
     "sge_qstat": (lambda c: (c.common / "sge_qstat").write_text("-l arch=none\n"), [("sge_qstat", "error")]),
@@ -80,6 +84,15 @@ def test_misconfiguration(cluster, findings, mistake):
     misconfigure, expected = MISTAKES[mistake]
     misconfigure(cluster)
     assert findings() == expected
+
+
+def test_hosts_slots_are_to_be_raised_since_ocs_puts_back_a_limit_that_is_removed(cluster, product, findings):
+    cluster.set_host("node1.lab", "slots=2")
+    [finding] = product.module("sge_preflight_info", preempt=POLICY)["findings"]
+    assert finding["remedy"].startswith("Raise slots in the hosts' complex_values to the sum of their queues' slots")
+
+    cluster.set_host("node1.lab", "slots=8")
+    assert findings() == []
 
 
 def test_requeueing_answers_host_limits(cluster, findings):

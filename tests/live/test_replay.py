@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.lab.accounting import flush_at_once, wait_accounted
+from tests.lab.installation import BINARIES
 from tests.lab.sealed import wait_for
 
 
@@ -68,7 +69,7 @@ def test_pe_tasks_and_failed_starts_of_a_real_file(cluster, jobs, product, confi
     script = cluster.folder / "mpi.sh"
     script.write_text(
         '#!/bin/sh\nfor host in $(cut -d" " -f1 $PE_HOSTFILE); do\n'
-        "/usr/lib/gridengine/qrsh -inherit $host true\ndone\nsleep 2\n"
+        f"{BINARIES}/qrsh -inherit $host true\ndone\nsleep 2\n"
     )
     qsub = ("qsub", "-terse", "-o", "/dev/null", "-j", "y", "-q", "guest.q", "-pe", "mpi", 6, script)
     mpi = cluster.run(*qsub, user="guest1").strip()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ..cluster.objects import MANAGERS, OPERATORS, SCHEDULER, SUBMIT_HOSTS, Meaning, is_set
-from ..gridengine import objects
+from ..gridengine import objects, qconf
 from ..gridengine.client import GridEngine, failure
 from ..gridengine.process import Reply
 
@@ -18,11 +18,10 @@ def is_in_force(engine: GridEngine, grant: str, leaving: Collection[str] = ()) -
     if grant == MONITOR:
         return is_set(objects.show(engine, SCHEDULER)["params"], "MONITOR")
     kind, name = grant.split(":", 1)
-    listed = objects.names(engine, _LISTS[kind])
     if kind == "submit_host":
-        cell = engine.cell
+        cell, listed = engine.cell, qconf.read_listed_hosts(engine, SUBMIT_HOSTS)
         return name in cell.host_names(listed) or (cell.names_this_host([name]) and cell.names_this_host(listed))
-    higher = f"manager:{name}"
+    listed, higher = objects.names(engine, _LISTS[kind]), f"manager:{name}"
     return name in listed or (kind == "operator" and higher not in leaving and is_in_force(engine, higher))
 
 

@@ -87,6 +87,9 @@ class GridEngine:
             raise AbortedError
 
     def start(self, command: str, *arguments: str) -> Call:
+        return self._start(command, *(self._qstat_options if command == "qstat" else ()), *arguments)
+
+    def _start(self, command: str, *arguments: str) -> Call:
         return Call(command, self._runner([self.locate(command), *arguments], self.environment), self)
 
     def each(self, commands: Iterable[Sequence[str]]) -> Iterator[Call]:
@@ -105,6 +108,14 @@ class GridEngine:
             where = self._binaries or f"{self.cell.root / 'bin'} or on PATH"
             raise GridwardenError(f"{command} not found in {where}. Install Grid Engine's clients, or check sge_root.")
         return found
+
+    @cached_property
+    def _qstat_options(self) -> tuple[str, ...]:
+        """OCS 9.2 prints times in the qmaster's zone, not in ours, unless the client is told to do the work."""
+        reply = self._start("qstat", "-help").reply()
+        if reply.status and not reply.out:  # it needs the qmaster even for this
+            raise failure("qstat", reply)
+        return ("-ectx", "client") if b"-ectx" in reply.out else ()
 
     @cached_property
     def _binaries(self) -> Path | None:

@@ -30,9 +30,10 @@ def read_details(engine: GridEngine, numbers: Iterable[int]) -> dict[int, Job]:
     jobs = {}
     for call in engine.each(commands):
         reply = call.reply()
-        if reply.status and not says_job_is_gone(reply.out):
+        said = reply.out or reply.err
+        if reply.status and not says_job_is_gone(said):
             raise failure("qstat -j", reply)
-        jobs.update(parse_details(reply.out))
+        jobs.update(parse_details(said))
     return jobs
 
 
@@ -64,15 +65,22 @@ def _without_needless(data: bytes) -> Iterator[bytes]:
     yield data[at:]
 
 
+def _binds_only_the_master(wrapper: Element) -> bool:
+    """OCS keeps -masterq and `-scope master` beside what each slot asks for."""
+    return bool(wrapper.getparent().findtext("JRS_scope") == "1")
+
+
 def _job(element: Element) -> Job:
     values = {child.tag: child.text for child in element}
     requests, queues, notes = {}, [], {}
     # Wrapper tags differ between dialects and change after a qalter, so leaves are found by descent.
     for wrapper in element.iter("JB_hard_resource_list", "JRS_hard_resource_list"):
         for name in wrapper.iter("CE_name"):
-            requests[text_of(name.text)] = text_of(name.getparent().findtext("CE_stringval"))
+            if name.text in ("h_rt", "s_rt") or not _binds_only_the_master(wrapper):
+                requests[text_of(name.text)] = text_of(name.getparent().findtext("CE_stringval"))
     for wrapper in element.iter("JB_hard_queue_list", "JRS_hard_queue_list"):
-        queues += [text_of(name.text) for name in wrapper.iter("QR_name")]
+        if not _binds_only_the_master(wrapper):
+            queues += [text_of(name.text) for name in wrapper.iter("QR_name")]
     for wrapper in element.iterchildren("JB_context"):
         for name in wrapper.iter("VA_variable"):
             if (name.text or "").startswith(NOTE_PREFIX):

@@ -46,8 +46,8 @@ def chunked(data: bytes) -> Iterator[bytes]:
 
 
 def says_job_is_gone(data: bytes) -> bool:
-    """Not by parsing: this reply is ill-formed before SoGE 8.1.3."""
-    return b"<unknown_jobs" in data[:300]
+    """Not by parsing: this reply is ill-formed in SGE and in OCS, and is no XML at all from OCS 9.2."""
+    return b"<unknown_jobs" in data[:300] or data.startswith(b"error: Following jobs do not exist")
 
 
 def text_of(value: str | None) -> str:
@@ -104,7 +104,7 @@ def listed_elements(chunks: Iterable[bytes], source: str) -> Iterator[Element]:
 
 def _expect(root: Element, tag: str, source: str) -> None:
     found = "nothing" if root is None else str(root.tag).rpartition("}")[2]  # qquota declares a namespace
-    if found == "comunication_error":  # sic; qstat -j exits 0 with it
+    if found in ("comunication_error", "communication_error"):  # as SGE and OCS spell it; qstat -j exits 0 with it
         said = text_of(root.findtext("AN_text"))
         raise GridwardenError(f"{source} says that the qmaster cannot be reached ({said}). Check that it is running.")
     if found != tag:

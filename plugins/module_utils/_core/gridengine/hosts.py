@@ -24,6 +24,8 @@ def is_consumable(dominance: str | None) -> bool:
 
 def consumable_left(text: str | None) -> float:
     """Sizes are printed to three decimals, so 2000M reads 1.953G. Requests come in whole MiB."""
+    if text in ("true", "false"):  # OCS 9.2; the others print a boolean as 1 or 0
+        return float(text == "true")
     left = amount(text or "0")
     return round(left / _MIB) * _MIB if text and text.endswith("G") else left
 

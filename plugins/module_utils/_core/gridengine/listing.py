@@ -131,7 +131,7 @@ class _Parser:
 
     def add_row(self, element: Element, instance: str | None) -> None:
         status = element.get("state")
-        if status == "zombie":
+        if status in ("zombie", "finished_retained"):  # finished jobs, the latter in OCS 9.2
             return
         row = {child.tag: child.text for child in reversed(element)}  # under -t, a sub-task's own state may follow
         job, name, user = int(row["JB_job_number"]), self._text(row["JB_name"]), self._text(row["JB_owner"])

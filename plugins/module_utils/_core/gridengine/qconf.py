@@ -27,6 +27,13 @@ def read_hostgroups(
     return {group: frozenset(map(known.resolve, call.text().split())) for group, call in zip(groups, calls)}
 
 
+def read_listed_hosts(engine: GridEngine, kind: str) -> list[str]:
+    """The admin hosts or the submit hosts. From OCS 9.2, these lists can hold host groups."""
+    listed = objects.names(engine, kind)
+    calls = engine.each(("qconf", "-shgrp_resolved", name) for name in listed if name.startswith("@"))
+    return [name for name in listed if not name.startswith("@")] + [host for c in calls for host in c.text().split()]
+
+
 def read_consumables(engine: GridEngine) -> dict[str, Consumable]:
     return {
         name: Consumable(per_slot=found["consumable"] == "YES", default=amount_or_none(found["default"]) or 0)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..cluster.names import printable
-from ..cluster.objects import ADMIN_HOSTS, SUBMIT_HOSTS
+from ..cluster.objects import ADMIN_HOSTS, GLOBAL, SUBMIT_HOSTS, is_set
 from ..errors import DoubtfulViewError, GridwardenError
 from ..gridengine import objects, qconf
 from ..gridengine.defaults import check_qstat_defaults
@@ -21,7 +21,7 @@ _NETWORK_FILESYSTEMS = re.compile(r"nfs|cifs|smb|lustre|gpfs|beegfs|ceph|gluster
 def is_listed(site: Site, kind: str) -> bool:
     """Whether this host is an admin host, or a submit host. The qmaster refuses the question from a stranger."""
     try:
-        return site.cell.names_this_host(objects.names(site.engine, kind))
+        return site.cell.names_this_host(qconf.read_listed_hosts(site.engine, kind))
     except GridwardenError as error:
         if "denied" not in str(error):
             raise
@@ -44,6 +44,20 @@ def rights(site: Site, user: str, manager: bool) -> Iterator[Finding]:
     if not qconf.has_rights(site.engine, user, manager):
         role, switch = qconf.ROLES[manager]
         yield Finding("rights", ERROR, f"{user} has no {role} rights.", f"Have a manager run: qconf {switch} {user}")
+
+
+def stale_reads(site: Site) -> Iterator[Finding]:
+    """OCS answers reads from a copy of its data. Only a user's session makes that copy wait for the user's changes."""
+    params = objects.show(site.engine, GLOBAL).get("qmaster_params", "")
+    reads_a_copy = not any(is_set(params, name) for name in ("DISABLE_SECONDARY_DS", "DISABLE_SECONDARY_DS_READER"))
+    if reads_a_copy and is_set(params, "DISABLE_AUTOMATIC_SESSIONS"):
+        yield Finding(
+            "stale_reads",
+            ERROR,
+            "Under DISABLE_AUTOMATIC_SESSIONS, qstat can show a job as it was a second ago, so gridwarden cannot "
+            "tell what its own commands did.",
+            "Remove DISABLE_AUTOMATIC_SESSIONS from qmaster_params with qconf -mconf.",
+        )
 
 
 def qstat_defaults(site: Site, user: str) -> Iterator[Finding]:

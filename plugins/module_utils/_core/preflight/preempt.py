@@ -99,7 +99,8 @@ def _host_limits(engine: GridEngine, owners: list[_Instance], guests: list[_Inst
             severity,
             f"complex_values limits the slots of {some(hosts)}. A suspended guest keeps its slots, so owners stay "
             "pending behind guests.",
-            f"Remove slots from the hosts' complex_values, or raise it to the sum of their queues' slots, {_REQUEUE}.",
+            # Not by removing it: from 9.1, OCS gives a host that has no such limit one of its processor count.
+            f"Raise slots in the hosts' complex_values to the sum of their queues' slots, {_REQUEUE}.",
         )
     for name, hosts in sorted(shared.items()):
         yield Finding(
