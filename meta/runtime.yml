@@ -10,3 +10,15 @@ action_groups:
     - sge_report_info
     - sge_schedlog
     - sge_snapshot
+plugin_routing:
+  modules:
+    sge_dispatch:
+      action_plugin: gridwarden.sge._as_typed
+    sge_preempt:
+      action_plugin: gridwarden.sge._as_typed
+    sge_preflight_info:
+      action_plugin: gridwarden.sge._as_typed
+    sge_report_info:
+      action_plugin: gridwarden.sge._as_typed
+    sge_snapshot:
+      action_plugin: gridwarden.sge._as_typed

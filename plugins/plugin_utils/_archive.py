@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 PLUGINS = Path(__file__).resolve().parent.parent
-_ANSIBLE_ONLY = {"_archive.py", "_deploy", "_docs.py", "_glue.py"}
+_ANSIBLE_ONLY = {"_archive.py", "_deploy", "_docs.py", "_glue.py", "_typed.py"}
 _MAIN = b"""\
 import sys
 import zipimport

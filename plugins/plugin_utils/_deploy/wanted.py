@@ -12,6 +12,7 @@ import yaml
 from ...module_utils._core.errors import PolicyError
 from ...module_utils._core.options import build, option
 from .._controller.config import Config
+from .._typed import as_typed
 
 _HEADING = "# Written by a role of gridwarden.sge. The next deployment undoes changes made here.\n"
 _WORDS_FOR_ON, _WORDS_FOR_OFF = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "none", "")
@@ -41,7 +42,7 @@ class Wanted:
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Wanted:
         """`given` has the ServiceOptions and, for the controller, `config`."""
-        values = _plain(given)
+        values = _plain(as_typed(given))
         config = _checked_policy(_plain(values.pop("config"))) if "config" in values else {}
         options = build(ServiceOptions, values)
         if options.publish_schedule:
