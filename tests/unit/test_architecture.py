@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "schedlog": set(),
     "gridengine": {"dispatch"},
     "store": {"gridengine", "preempt", "dispatch"},
+    "usage": {"gridengine", "preempt", "store"},
 }
 
 

@@ -41,10 +41,33 @@ def test_journal_is_bounded_and_keeps_the_newest_lines_in_order(tmp_path, monkey
     for number in range(500):
         journal.append(folder, number, [{"action": "suspend", "job": str(number)}])
 
-    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1000 * (journal.OLDER_FILES + 1)
+    assert sum(path.stat().st_size for path in tmp_path.glob("journal.jsonl*")) <= 1000 * (journal.OLDER_FILES + 1)
     kept = [int(line["job"]) for line in journal.read(folder)]
     assert kept == list(range(500 - len(kept), 500))
     assert len(kept) > 40
+
+
+def test_journal_keeps_thirteen_months_of_durations_in_bounded_space(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "FILE_BYTES", 3000)
+    folder, day, first = StateFolder(tmp_path), 86400, 1_800_000_000
+    resume = {"action": "resume", "outcome": "done", "frozen_seconds": 3 * day, "reason": "long " * 20}
+
+    def kept(since, until):
+        return {int(line["job"]) for line in journal.read_durations(folder, first + since * day, first + until * day)}
+
+    for number in range(600):
+        journal.append(
+            folder, first + number * day, [{**resume, "job": str(number)}, {"action": "enable", "job": "599"}]
+        )
+    assert set(range(600 - 14 * 30, 600)) <= kept(0, 600) <= set(range(150, 600))
+    assert set(range(300, 333)) <= kept(300, 330)
+    assert not kept(300, 330) & {*range(280), *range(350, 500)}
+    assert journal.begins(folder) == first + min(kept(0, 600)) * day
+
+    monkeypatch.setattr(journal, "ARCHIVE_BYTES", 1000)
+    journal.append(folder, first + 600 * day, [{**resume, "job": "600"}] * 20)
+    assert 0 < sum(path.stat().st_size for path in tmp_path.glob("*.gz")) <= 1000
+    assert kept(0, 601) == set(range(min(kept(0, 601)), 601))
 
 
 def test_torn_journal_line_costs_only_itself(tmp_path):

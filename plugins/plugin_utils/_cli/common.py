@@ -39,7 +39,7 @@ def add_place(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--state-dir", metavar="DIR", help="in place of the config's state_dir")
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -83,6 +83,14 @@ def say(*lines: str) -> None:
     with suppress(BrokenPipeError):  # the command goes on to its exit code, though no one reads any more
         for line in lines:
             print(printable(line))
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column stands to the left, and the others to the right."""
+    first, *others = (max(map(len, column)) for column in zip(*rows))
+    return [
+        row[0].ljust(first) + "".join(text.rjust(3 + width) for text, width in zip(row[1:], others)) for row in rows
+    ]
 
 
 def print_json(data: Any) -> None:

@@ -30,6 +30,7 @@ COMMANDS = {
     "top": "show who is on which slot",
     "explain": "say why a job is suspended, spared or waiting",
     "history": "query the journal",
+    "usage": "give each owner group a statement for a month",
     "replay": "compare policies on an accounting file",
 }
 _EXIT_CODES = (

@@ -14,13 +14,14 @@ from typing import Any
 
 from ...module_utils._core.cluster.formatting import span
 from ...module_utils._core.cluster.snapshot import Snapshot
-from ...module_utils._core.errors import GridwardenError, PolicyError
+from ...module_utils._core.errors import PolicyError
 from ...module_utils._core.gridengine import reader
+from ...module_utils._core.gridengine.accounting import files_of
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.replay.compare import Mapper, Progress, Replay, compare
 from ...module_utils._core.store import snapshots
 from .._controller import config as config_file
-from .common import add_json, conclude, config_path, print_json, say
+from .common import add_json, conclude, config_path, print_json, say, table
 from .times import add_period, period
 
 _MOST_PROCESSES = 4  # by default, since this is often the qmaster's host
@@ -97,7 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
     files, cell = arguments.files, snapshots.load(arguments.src) if arguments.src else Snapshot(0)
     if arguments.live or not files:
         site = configs[paths[0]].site()
-        files = files or _own_files(site)
+        files = files or files_of(site.cell.common, rotated=False)
         cell = cell if arguments.src else _describe(site)
     with _mapper(arguments.processes) as mapper, _progress() as progress:
         result = compare(Replay(files, policies, cell, since, until, arguments.stretch), progress, mapper)
@@ -106,15 +107,6 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         say(*_summary(result), "", *_table(result["results"]), "", *_caveats(result))
     return conclude([], result["warnings"])
-
-
-def _own_files(site: Site) -> list[Path]:
-    files = [path for name in ("accounting", "accounting.jsonl") if (path := site.cell.common / name).exists()]
-    if not files:
-        raise GridwardenError(
-            f"There is no accounting file in {site.cell.common}. Name one, or set accounting=true in reporting_params."
-        )
-    return files
 
 
 def _describe(site: Site) -> Snapshot:
@@ -158,12 +150,8 @@ def _summary(result: dict[str, Any]) -> list[str]:
 
 def _table(results: list[dict[str, Any]]) -> list[str]:
     rows = {**_ROWS, **{key: row for key, row in _ROWS_IF_ANY.items() if any(each[key] for each in results)}}
-    labels = ["", *(label for label, _show in rows.values())]
-    columns = [[each["policy"], *(show(each[key]) for key, (_label, show) in rows.items())] for each in results]
-    return [
-        label.ljust(max(map(len, labels))) + "".join(column[at].rjust(3 + max(map(len, column))) for column in columns)
-        for at, label in enumerate(labels)
-    ]
+    figures = [[label, *(show(each[key]) for each in results)] for key, (label, show) in rows.items()]
+    return table([["", *(each["policy"] for each in results)], *figures])
 
 
 def _caveats(result: dict[str, Any]) -> list[str]:

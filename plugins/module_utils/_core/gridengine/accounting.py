@@ -101,6 +101,18 @@ class LineCounts:
         return [text] if self.unreadable else []
 
 
+def files_of(common: Path, rotated: bool) -> list[Path]:
+    """A cell's accounting files. Those that were `rotated` have names such as accounting.1 or accounting-2027.gz."""
+    ending = r"([-._]\d[-._\d]*)?(\.jsonl)?(\.(gz|bz2|xz|zst|Z))?" if rotated else ""
+    own = re.compile(rf"accounting(\.jsonl)?{ending}")
+    files = sorted(path for path in common.glob("accounting*") if own.fullmatch(path.name))
+    if not files:
+        raise GridwardenError(
+            f"There is no accounting file in {common}. Name one, or set accounting=true in reporting_params."
+        )
+    return files
+
+
 def read_accounting(path: Path, counts: LineCounts, on_bytes: Callable[[int], None]) -> Iterator[Record]:
     """The runs, in the order of the file."""
     with opened(path) as source:

@@ -1,17 +1,25 @@
-"""The journal: one JSON line for each action, in a few files of bounded size."""
+"""The journal: one JSON line for each action, in a few files of bounded size.
+
+Of a file that has had its turn, the lines that give a duration live on in a small archive, for statements.
+"""
 
 from __future__ import annotations
 
+import gzip
 import io
 import json
 import os
-from collections.abc import Iterator, Sequence
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from ..cluster.units import iso
-from ..errors import explained
+from ..cluster.units import iso, timestamp
+from ..errors import GridwardenError, explained
 from .files import open_shared
 from .folder import StateFolder
 
@@ -19,6 +27,11 @@ VERSION = 1
 NAME = "journal.jsonl"
 FILE_BYTES = 8 * 2**20
 OLDER_FILES = 4
+ARCHIVE_SECONDS = 430 * 86400  # thirteen whole months, and the one that is under way
+ARCHIVE_BYTES = 256 * 2**20
+_ARCHIVE_NAME = re.compile(r"journal\.(\d+)-(\d+)\.jsonl\.gz")  # the times that its durations span
+_DURATIONS = ("frozen_seconds", "shared_seconds")
+_ARCHIVED = ("version", "time", "action", "outcome", "job", "shared_host", "owner_users", *_DURATIONS)
 
 Line = dict[str, Any]
 
@@ -37,6 +50,7 @@ def append(folder: StateFolder, now: float, lines: Sequence[Line]) -> None:
     with explained("write", path):
         if path.exists() and path.stat().st_size + len(data) > FILE_BYTES:
             oldest_first = _files(folder)
+            _archive(folder, oldest_first[0], now)
             for older, newer in zip(oldest_first, oldest_first[1:]):
                 with suppress(FileNotFoundError):
                     newer.replace(older)
@@ -49,13 +63,84 @@ def append(folder: StateFolder, now: float, lines: Sequence[Line]) -> None:
 def read(folder: StateFolder) -> Iterator[Line]:
     """Oldest first. A line that a crash or a full disk tore is passed over."""
     for path in _files(folder):
-        for raw in io.BytesIO(folder.read(path.name) or b""):
-            try:
-                line = json.loads(raw)
-            except (ValueError, RecursionError):
-                continue
-            if isinstance(line, dict) and "action" in line and "time" in line:
-                yield line
+        yield from _parsed(io.BytesIO(folder.read(path.name) or b""))
+
+
+def read_durations(folder: StateFolder, since: int, until: int) -> Iterator[Line]:
+    """At least the lines whose duration meets that period. Newest file first, so a rotation repeats and never hides."""
+    for path in reversed(_files(folder)):
+        data = folder.read(path.name) or b""
+        if any(time >= since for time in _times(data[-(2**16) :]) or [since]):
+            yield from _with_durations(data)
+    for first, last, path in _archives(folder):
+        if first < until and last >= since:
+            yield from _parsed(io.BytesIO(_unpacked(path)))
+
+
+def begins(folder: StateFolder) -> int | None:
+    """The time of the oldest line that is kept."""
+    oldest = (_unpacked(path) for _first, _last, path in _archives(folder))
+    for data in chain(oldest, (folder.read(path.name) or b"" for path in _files(folder))):
+        for time in _times(data[: 2**16]):
+            return time
+    return None
+
+
+def _archive(folder: StateFolder, oldest: Path, now: float) -> None:
+    data = b""
+    with suppress(GridwardenError):  # a file that cannot be read must not block the journal for good
+        data = folder.read(oldest.name) or b""
+    # The first line stays in any case, to show how far back the journal goes.
+    lines, times = [], []
+    for line in chain(islice(_parsed(io.BytesIO(data)), 1), _with_durations(data)):
+        with suppress(TypeError, ValueError, LookupError, AttributeError):
+            end = timestamp(line["time"])
+            times += [end, max(0, end - max(int(line.get(key, 0)) for key in _DURATIONS))]
+            lines.append(json.dumps({key: line[key] for key in _ARCHIVED if key in line}) + "\n")
+    if lines:
+        folder.write(f"journal.{min(times)}-{max(times)}.jsonl.gz", gzip.compress("".join(lines).encode(), 6))
+    size = 0
+    for _first, last, path in reversed(_archives(folder)):
+        size += path.stat().st_size
+        if size > ARCHIVE_BYTES or last < now - ARCHIVE_SECONDS:
+            path.unlink()
+
+
+def _archives(folder: StateFolder) -> list[tuple[int, int, Path]]:
+    """Oldest first, each with the times that it spans."""
+    found = ((_ARCHIVE_NAME.fullmatch(path.name), path) for path in folder.path.glob("journal.*.gz"))
+    return sorted(((int(name[1]), int(name[2]), path) for name, path in found if name), key=itemgetter(1))
+
+
+def _unpacked(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as archive:
+            return archive.read(4 * FILE_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        raise GridwardenError(f"Cannot read the journal's archive {path}: {error}. Restore or remove it.") from error
+
+
+def _with_durations(data: bytes) -> Iterator[Line]:
+    lines = _parsed(raw for raw in io.BytesIO(data) if b'_seconds"' in raw)
+    return (line for line in lines if not line.keys().isdisjoint(_DURATIONS))
+
+
+def _times(data: bytes) -> list[int]:
+    times = []
+    for line in _parsed(io.BytesIO(data)):
+        with suppress(TypeError, ValueError, LookupError, AttributeError):
+            times.append(timestamp(line["time"]))
+    return times
+
+
+def _parsed(lines: Iterable[bytes]) -> Iterator[Line]:
+    for raw in lines:
+        try:
+            line = json.loads(raw)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(line, dict) and "action" in line and "time" in line:
+            yield line
 
 
 def _files(folder: StateFolder) -> list[Path]:

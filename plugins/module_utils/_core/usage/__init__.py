@@ -1,0 +1,1 @@
+"""The statement: what each owner group's hosts offered, and who used them."""
