@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .installation import BINARIES
@@ -82,7 +82,7 @@ class Agents:
             with (self.folder / f"{node}.log").open("a") as log:
                 outer = subprocess.Popen(self.argv(node), env=self.cluster.environment, stdout=log, stderr=log)
             self._running[node] = outer, child_of(outer.pid)
-        wait_for(lambda: all((self.folder / node / "alive").exists() for node in nodes), 60, "the agents to start")
+        wait_for(lambda: all(self._is_alive(node) for node in nodes), 60, "the agents to start")
         if reported:
             self.wait_reported(1, *nodes)
 
@@ -101,6 +101,23 @@ class Agents:
     def log(self, node):
         return (self.folder / f"{node}.log").read_text()
 
+    @contextmanager
+    def execd_down(self, node):
+        """Kill the node's execd, which leaves its jobs running, and start another afterwards."""
+        pid = (self.cluster.folder / "spool/execd" / node / "execd.pid").read_text().strip()
+        self.cluster.run("kill", "-KILL", pid)
+        try:
+            yield
+        finally:
+            inside = ("nsenter", f"--net={self.cluster.folder}/{node}.lab.net", "unshare", "--uts")
+            self.cluster.run(*inside, "sh", "-ec", f"hostname {node}.lab; sge_execd >/dev/null 2>&1")
+
+    def _is_alive(self, node):
+        """A killed agent's file may still be there."""
+        with suppress(FileNotFoundError):
+            return (self.cluster.sealed.proc / (self.folder / node / "alive").read_text().split()[0]).exists()
+        return False
+
     def wait_reported(self, value, *nodes):
         def reported(node):
             return re.search(rf"gridwarden_agent={value}\b", self.cluster.run("qconf", "-se", node))
@@ -114,6 +131,7 @@ class Guest:
     def __init__(self, cluster, script, *options, ready=1, user="guest1"):
         """Returns when the job has made `ready` files named `ready.*` in its folder."""
         self.cluster, self.folder = cluster, _new_folder(cluster, 0o777)
+        cluster.on_reset.append(self._let_end)
         path, output = _script(self.folder / "job", script), self.folder / "output"
         qsub = ("qsub", "-terse", "-b", "y", "-shell", "n", "-j", "y", "-o", output, *options, path, self.folder)
         self.number = cluster.run(*qsub, user=user).split()[0]
@@ -125,7 +143,9 @@ class Guest:
     def mpi(cls, cluster, *options, nodes=("node1", "node2"), slots=2):
         """Open MPI's ranks, spread over `nodes`. It prints `right` if its sums are."""
         settings = "--mca btl tcp,self --mca pml ob1 --mca mpi_yield_when_idle 1 --bind-to none"
-        script = f'PATH=$PATH:/usr/bin mpirun {settings} /usr/bin/python3 "$1/program.py" "$1"'
+        script = (
+            f'PATH=$PATH:/usr/bin mpirun {settings} --mca orte_tmpdir_base "$1" /usr/bin/python3 "$1/program.py" "$1"'
+        )
         script = f"cat >\"$1/program.py\" <<'END'{_MPI_PROGRAM}END\n{script}"
         return cls(cluster, script, *_across(nodes, slots), *options, ready=slots)
 
@@ -171,9 +191,13 @@ class Guest:
 
     def finish(self):
         """Let it end, and return the words that it printed."""
-        (self.folder / "finish").touch()
+        self._let_end()
         wait_for(lambda: not self.processes(), 60, f"job {self.number} to end")
         return (self.folder / "output").read_text().split()
+
+    def _let_end(self):
+        """qdel does not reach a -pty job."""
+        (self.folder / "finish").touch()
 
 
 def _across(nodes, slots):
