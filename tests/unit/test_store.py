@@ -1,5 +1,6 @@
 """What users have stored must open in every later release. tests/data/v1 is never regenerated."""
 
+import json
 import os
 import stat
 
@@ -98,3 +99,12 @@ def test_link_in_the_state_folder_is_not_followed(tmp_path):
     with pytest.raises(GridwardenError):
         journal.append(StateFolder(tmp_path), 0, [{"action": "resume"}])
     assert (tmp_path / "precious").read_text() == "keep"
+
+
+def test_ledger_with_fields_of_a_later_release_is_read(tmp_path):
+    content = json.loads((V1 / "ledger.json").read_text())
+    for record in (content, *content["suspensions"], *content["tallies"], *content["overloads"].values()):
+        record["added_later"] = {"any": ["thing"]}
+    (tmp_path / "ledger.json").write_text(json.dumps(content))
+
+    assert LedgerFile(StateFolder(tmp_path), None).load() == LedgerFile(StateFolder(V1), None).load()
