@@ -11,7 +11,7 @@ from tests.lab.cluster import USERS
 from tests.lab.product import Product, done
 from tests.lab.sealed import wait_for
 
-POLICY = {"priority_queues": ["owner.q"], "slots_per_host": 4}
+POLICY = {"priority_queues": ["owner.q"], "slots_per_host": 4, "h_rt_frozen_share": 0.25}
 REAL_NAMES = (*USERS, "node1", "node2", "node3", ".lab", "qmaster.", "owner.q", "guest.q", "allhosts", "gridwarden-lab")
 
 
@@ -141,7 +141,7 @@ def test_anonymised_snapshot_and_view_hold_no_name_and_plan_the_same(cluster, jo
         (tmp_path / "shared.json").read_text().replace("gridwarden-snapshot", "") + json.dumps(result) + "".join(views)
     )
     assert [name for name in (*REAL_NAMES, "moonshot", "cure_for", "hush", "smp", "sleep") if name in shared] == []
-    real = product.preempt(check=True)
+    real = product.preempt(check=True, **POLICY)
     hidden = offline.module("sge_preempt", check=True, src=tmp_path / "shared.json", **result["preempt"])
     assert len(done(real)) == 3
     assert done(hidden) == done(real)
