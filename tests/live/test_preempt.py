@@ -174,7 +174,7 @@ def test_h_rt_that_a_later_qalter_hides_still_counts(cluster, jobs, product):
     jobs.owner()
     assert done(product.preempt(h_rt_frozen_share=0.25)) == [("suspend", guest)]
     cluster.run("qalter", "-l", "arch=*", guest, user="guest1")
-    assert "h_rt" not in cluster.run("qstat", "-j", guest)
+    assert "<CE_name>h_rt<" not in cluster.run("qstat", "-xml", "-j", guest)
 
     assert wait_for(lambda: done(product.preempt(h_rt_frozen_share=0.25)), 20, every=0.5) == [("resume", guest)]
     assert not product.preempt(h_rt_frozen_share=0.25)["changed"]
