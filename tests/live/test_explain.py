@@ -68,6 +68,7 @@ def test_suspensions_that_are_not_ours(cluster, jobs, explain):
     [by_person], [by_queue] = jobs.guests(1), jobs.guests(1, node="node2")
     cluster.run("qmod", "-sj", by_person)
     cluster.run("qmod", "-sq", "guest.q@node2")
+    wait_for(lambda: jobs.states()[by_queue] == "S")  # OCS shows it a moment later
 
     assert explain(by_person)["status"] == "suspended_by_person"
     found = explain(by_queue)

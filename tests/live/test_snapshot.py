@@ -8,6 +8,7 @@ import pytest
 from plugins.module_utils._core.gridengine import reader
 from plugins.module_utils._core.store import snapshots
 from tests.lab.product import done, site_of
+from tests.lab.sealed import wait_for
 
 
 @pytest.fixture
@@ -134,3 +135,18 @@ def test_job_with_huge_or_odd_values_hides_no_job(cluster, jobs, product):
     jobs.owner(4)
 
     assert done(product.preempt(check=True)) == sorted(("suspend", job) for job in huge + plain)
+
+
+def test_guest_counts_again_once_its_queue_is_unsuspended(cluster, jobs, product):
+    """OCS goes on showing it in state S."""
+    [guest] = jobs.guests(4)
+    cluster.run("qmod", "-sq", "guest.q@node1")
+    wait_for(lambda: jobs.states()[guest] == "S" and jobs.stopped() == {guest})
+    jobs.owner()
+    assert not product.preempt()["changed"]
+
+    cluster.run("qmod", "-usq", "guest.q@node1")
+    wait_for(lambda: not jobs.stopped())
+
+    assert done(product.preempt()) == [("suspend", guest)]
+    jobs.wait_stopped(guest)

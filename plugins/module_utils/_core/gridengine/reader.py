@@ -18,6 +18,7 @@ from .details import read_details
 from .document import chunked
 from .hosts import parse_hosts
 from .listing import Listing, parse_listing
+from .stale_states import with_true_states
 
 _SOURCE = "qstat's reply"
 _HOSTS_PER_CALL = 500
@@ -52,7 +53,7 @@ def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
         listing = collect(waiting)
         snapshot = replace(snapshot, pending=sorted(listing.pending), jobs=listing.jobs)
     if running:
-        snapshot = _merged(snapshot, _list_cluster(engine, snapshot, running), None)
+        snapshot = _merged(engine, snapshot, _list_cluster(engine, snapshot, running), None)
     if scope.job_details:
         snapshot = with_job_details(engine, snapshot, snapshot.job_numbers)
     if scope.queue_settings:
@@ -69,7 +70,7 @@ def with_tasks(
 ) -> Snapshot:
     """Add the tasks on `hosts`, or all. One that spans further may have only its parts there, unless asked."""
     if hosts is None:
-        return _merged(snapshot, _list_cluster(engine, snapshot), None)
+        return _merged(engine, snapshot, _list_cluster(engine, snapshot), None)
     few = sum(len(snapshot.instances_on(host)) for host in hosts) <= _FEW_INSTANCES
     listing = _list_hosts(engine, snapshot, hosts) if few else _list_cluster(engine, snapshot)
     if whole_placement and (spanning := {key: task for key, task in listing.tasks.items() if not task.placed}):
@@ -79,7 +80,7 @@ def with_tasks(
             {key: whole[key] for key, task in spanning.items() if key in whole and whole[key].run == task.run}
         )
     listing.tasks = {key: task for key, task in listing.tasks.items() if any(part.host in hosts for part in task.parts)}
-    return _merged(snapshot, listing, frozenset(hosts))
+    return _merged(engine, snapshot, listing, frozenset(hosts))
 
 
 def with_job_details(engine: GridEngine, snapshot: Snapshot, numbers: Collection[int]) -> Snapshot:
@@ -115,8 +116,8 @@ def collect(call: Call) -> Listing:
     return listing
 
 
-def _merged(snapshot: Snapshot, listing: Listing, examined: frozenset[str] | None) -> Snapshot:
-    return replace(
+def _merged(engine: GridEngine, snapshot: Snapshot, listing: Listing, examined: frozenset[str] | None) -> Snapshot:
+    merged = replace(
         snapshot,
         tasks=sorted(listing.tasks.values()),
         pending=[row for row in snapshot.pending if row.ranges or (row.job, 0) not in listing.tasks],
@@ -125,6 +126,7 @@ def _merged(snapshot: Snapshot, listing: Listing, examined: frozenset[str] | Non
         jobs={**snapshot.jobs, **listing.jobs},
         examined=examined,
     )
+    return with_true_states(engine, merged)
 
 
 def _read_hostgroups(

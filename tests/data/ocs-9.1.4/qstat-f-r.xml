@@ -1,0 +1,126 @@
+<?xml version='1.0'?>
+<job_info  xmlns:xsd="https://github.com/hpc-gridware/clusterscheduler/raw/master/source/dist/util/resources/schemas/qstat/qstat.xsd">
+  <queue_info>
+    <Queue-List>
+      <name>guest.q@node1.lab</name>
+      <qtype>BIP</qtype>
+      <slots_used>4</slots_used>
+      <slots_resv>0</slots_resv>
+      <slots_total>4</slots_total>
+      <arch>lx-amd64</arch>
+      <job_list state="running">
+        <JB_job_number>2</JB_job_number>
+        <JAT_prio>0.25023</JAT_prio>
+        <JB_name>a%lt;b</JB_name>
+        <JB_owner>guest1</JB_owner>
+        <state>r</state>
+        <JAT_start_time>2027-01-04T16:13:24.120675</JAT_start_time>
+        <slots>1</slots>
+        <full_job_name>a%lt;b</full_job_name>
+        <hard_request name="gpu" resource_contribution="0.000000">1</hard_request>
+        <hard_request name="h_rt" resource_contribution="0.000000">3600</hard_request>
+        <hard_request name="h_vmem" resource_contribution="0.000000">2G</hard_request>
+        <hard_request name="licence" resource_contribution="0.000000">1</hard_request>
+        <hard_req_queue>guest.q@node1.lab</hard_req_queue>
+      </job_list>
+      <job_list state="running">
+        <JB_job_number>3</JB_job_number>
+        <JAT_prio>0.25023</JAT_prio>
+        <JB_name>sleep</JB_name>
+        <JB_owner>guest2</JB_owner>
+        <state>s</state>
+        <JAT_start_time>2027-01-04T16:13:24.197151</JAT_start_time>
+        <slots>1</slots>
+        <tasks>2</tasks>
+        <full_job_name>sleep</full_job_name>
+        <def_hard_request name="h_vmem">256M</def_hard_request>
+        <hard_req_queue>guest.q@node1.lab</hard_req_queue>
+      </job_list>
+      <job_list state="running">
+        <JB_job_number>3</JB_job_number>
+        <JAT_prio>0.25023</JAT_prio>
+        <JB_name>sleep</JB_name>
+        <JB_owner>guest2</JB_owner>
+        <state>r</state>
+        <JAT_start_time>2027-01-04T16:13:24.194684</JAT_start_time>
+        <slots>1</slots>
+        <tasks>1</tasks>
+        <full_job_name>sleep</full_job_name>
+        <def_hard_request name="h_vmem">256M</def_hard_request>
+        <hard_req_queue>guest.q@node1.lab</hard_req_queue>
+      </job_list>
+      <job_list state="running">
+        <JB_job_number>4</JB_job_number>
+        <JAT_prio>0.58338</JAT_prio>
+        <JB_name>sleep</JB_name>
+        <JB_owner>guest1</JB_owner>
+        <state>r</state>
+        <JAT_start_time>2027-01-04T16:13:28.262915</JAT_start_time>
+        <slots>1</slots>
+        <full_job_name>sleep</full_job_name>
+        <requested_pe name="mpi">3</requested_pe>
+        <granted_pe name="mpi">3</granted_pe>
+        <master_hard_request name="h_vmem" resource_contribution="0.000000">1G</master_hard_request>
+        <def_hard_request name="h_vmem">256M</def_hard_request>
+        <master_hard_req_queue>guest.q@node2.lab</master_hard_req_queue>
+        <slave_hard_req_queue>guest.q</slave_hard_req_queue>
+      </job_list>
+    </Queue-List>
+    <Queue-List>
+      <name>guest.q@node2.lab</name>
+      <qtype>BIP</qtype>
+      <slots_used>2</slots_used>
+      <slots_resv>0</slots_resv>
+      <slots_total>4</slots_total>
+      <arch>lx-amd64</arch>
+      <state>d</state>
+      <job_list state="running">
+        <JB_job_number>4</JB_job_number>
+        <JAT_prio>0.58338</JAT_prio>
+        <JB_name>sleep</JB_name>
+        <JB_owner>guest1</JB_owner>
+        <state>r</state>
+        <JAT_start_time>2027-01-04T16:13:28.262915</JAT_start_time>
+        <slots>2</slots>
+        <full_job_name>sleep</full_job_name>
+        <requested_pe name="mpi">3</requested_pe>
+        <granted_pe name="mpi">3</granted_pe>
+        <master_hard_request name="h_vmem" resource_contribution="0.000000">1G</master_hard_request>
+        <master_hard_req_queue>guest.q@node2.lab</master_hard_req_queue>
+        <slave_hard_req_queue>guest.q</slave_hard_req_queue>
+      </job_list>
+    </Queue-List>
+    <Queue-List>
+      <name>owner.q@node1.lab</name>
+      <qtype>BIP</qtype>
+      <slots_used>2</slots_used>
+      <slots_resv>0</slots_resv>
+      <slots_total>4</slots_total>
+      <arch>lx-amd64</arch>
+      <job_list state="running">
+        <JB_job_number>5</JB_job_number>
+        <JAT_prio>0.41671</JAT_prio>
+        <JB_name>sleep</JB_name>
+        <JB_owner>owner1</JB_owner>
+        <state>r</state>
+        <JAT_start_time>2027-01-04T16:13:28.321585</JAT_start_time>
+        <slots>2</slots>
+        <full_job_name>sleep</full_job_name>
+        <requested_pe name="smp">2</requested_pe>
+        <granted_pe name="smp">2</granted_pe>
+        <def_hard_request name="h_vmem">256M</def_hard_request>
+        <hard_req_queue>owner.q@node1.lab</hard_req_queue>
+      </job_list>
+    </Queue-List>
+    <Queue-List>
+      <name>owner.q@node2.lab</name>
+      <qtype>BIP</qtype>
+      <slots_used>0</slots_used>
+      <slots_resv>0</slots_resv>
+      <slots_total>4</slots_total>
+      <arch>lx-amd64</arch>
+    </Queue-List>
+  </queue_info>
+  <job_info>
+  </job_info>
+</job_info>
