@@ -246,7 +246,7 @@ def test_release_from_the_wrong_folder_does_not_pass_for_success(jobs, product, 
     jobs.owner()
     product.preempt(state_dir=tmp_path)
 
-    assert f"job {guest} is suspended" in product.preempt(state="released", fails=True)["msg"]
+    assert f"Job {guest} is suspended" in product.preempt(state="released", fails=True)["msg"]
     assert "no state folder" in product.command("release", "--state-dir", tmp_path / "typo", status=2).stderr
     product.command("release", "--state-dir", tmp_path)
     jobs.wait_stopped()
