@@ -118,6 +118,7 @@ def take_snapshot(module: AnsibleModule) -> Result:
         site = site_of(module)
         listed = ReadScope(tasks=True, pending=True, hostgroups=bool(wanted.hosts or hiding.preempt))
         snapshot = read_snapshot(site.engine, EVERYTHING if dest else listed, site.now())
+        snapshot = site.inspector.with_facts(snapshot) if dest else snapshot
     shown = select(snapshot, wanted)
     if hiding.anonymize:
         shown, result = anonymize_and_save(snapshot, shown, hiding, dest, dry_run=module.check_mode)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils._core.cluster.model import RunFacts
 from plugins.module_utils._core.gridengine import control, reader
 from plugins.module_utils._core.passes import preempt, repeating
 from plugins.module_utils._core.passes.site import Actor
@@ -56,7 +57,9 @@ class World:
         self.time, self.numbers = NOW, iter(range(1, 10**6))
         self.tasks, self.jobs = {}, {}
         self.author, self.disabled_by, self.unreachable = {}, {}, set()
-        self.frozen_seconds = Counter()
+        self.suspended_seconds = Counter()
+        self.hidden, self.cpu = {}, Counter()  # what each run started with, which no listing shows
+        self.with_agent, self.inspector = set(self.random.choice(["", HOSTS])), self
         self.faults, self.dies_in = False, 0
         self.copies_sought_at = 0
         self.folder, self.watcher, self.engine = StateFolder(folder), self, self
@@ -84,7 +87,7 @@ class World:
 
     def view(self):
         states = {**dict.fromkeys(self.disabled_by, "d"), **dict.fromkeys(self.unreachable, "u")}
-        return snapshot_of(list(self.tasks.values()), self.jobs, HOSTS, states, self.time)
+        return snapshot_of(list(self.tasks.values()), self.jobs, HOSTS, states, self.time, self.with_agent)
 
     def read(self, _scope, _now):
         return replace(self.view(), tasks=())
@@ -92,6 +95,18 @@ class World:
     def examine(self, _usage, hosts, *_options):
         whole = self.view()
         return replace(whole, tasks=[t for t in whole.tasks if hosts & set(t.hosts)], examined=frozenset(hosts))
+
+    def agents(self, _snapshot, _urgent):
+        return self.with_agent
+
+    def with_facts(self, snapshot, _urgent):
+        def facts(job):
+            return RunFacts(self.hidden[job].notify, cpu=self.cpu[job], report_time=2)
+
+        return replace(snapshot, runs={each.run: facts(each.job) for each in snapshot.tasks})
+
+    def survey(self, _snapshot):
+        return None
 
     def with_tasks(self, _usage, _hosts):
         self.maybe_die()
@@ -152,14 +167,14 @@ class World:
             self.remove(victim.job)
             return
         assert victim.run in on_record.suspensions
-        assert not details["notify"]
-        assert rules.suspend_multi_host_jobs or len(victim.hosts) == 1
+        assert not self.hidden[victim.job].notify
+        assert rules.suspend_multi_host_jobs or len(victim.hosts) == 1 or self.with_agent >= set(victim.hosts)
         self.tasks[victim.job], self.author[victim.job] = victim._replace(state="s"), "us"
 
     # The rules that hold after a pass without faults.
 
     def check(self, outcome):
-        rules, capacity = self.policy, self.policy.slots_per_host
+        rules, capacity, self.records = self.policy, self.policy.slots_per_host, self.ledger()
         over = {host: self.load(host) - capacity for host in HOSTS if self.top(host) > 0 and self.load(host) > capacity}
         assert over == {item.host: item.excess for item in outcome.plan.unrelieved}
         stopped = [action.task for action in outcome.actions if action.kind == "suspend"]
@@ -167,18 +182,42 @@ class World:
         for host in over.keys() - self.unreachable if not outcome.plan.alarm and not outcome.plan.waiting else ():
             waited = self.time - outcome.plan.ledger.overloads[host].since >= rules.protection_wait
             assert not waited or not any(self.is_fair_game(each, host) for each in self.active(host))
-        frozen = [self.tasks[job] for job, who in self.author.items() if who == "us"]
-        assert {each.run for each in frozen} == {run for run, e in self.ledger().suspensions.items() if e.confirmed}
-        for each in (each for each in frozen if not self.unreachable & set(each.hosts)):
-            fits = (self.top(h) <= self.rank(each) or self.load(h) + each.slots_on(h) <= capacity for h in each.hosts)
+        suspended = [self.tasks[job] for job, who in self.author.items() if who == "us"]
+        assert {each.run for each in suspended} == {run for run, e in self.ledger().suspensions.items() if e.confirmed}
+        for each in (each for each in suspended if not self.unreachable & set(each.hosts)):
+            more = {host: 0 if self.may_run_on(each) else each.slots_on(host) for host in each.hosts}
+            fits = (self.top(host) <= self.rank(each) or self.load(host) + more[host] <= capacity for host in more)
             assert rules.resume_delay or not all(fits)
-            limit = int(self.jobs[each.job]["requests"].get("h_rt", 10**9))
-            assert self.frozen_seconds[each.job] <= limit * (rules.h_rt_frozen_share if limit < 10**9 else 1)
-            assert self.time - each.start < limit * 0.9
+            limit, added = self.hidden[each.job].limit, self.hidden[each.job].added
+            if limit:
+                assert self.suspended_seconds[each.job] <= added + limit * rules.h_rt_frozen_share
+                assert self.time - each.start < limit * 0.9
+                self.counts["on extra time"] += bool(added)
+            self.counts["silent -notify"] += self.jobs[each.job]["notify"]
+            self.counts["stopped by agents"] += len(each.hosts) > 1 and not self.may_run_on(each)
+        for run, tally in self.records.tallies.items():
+            assert (
+                not tally.ran_on
+                or run.job not in self.hidden
+                or self.hidden[run.job].pty
+                or self.jobs[run.job]["sub_tasks"]
+            )
+            self.counts["found out"] += tally.ran_on
+
+    def may_run_on(self, each):
+        """As far as the qmaster's signs and the ledger can tell."""
+        tally, is_ours = self.records.tallies.get(each.run), self.author.get(each.job) == "us"
+        unseen = self.jobs[each.job]["sub_tasks"] and not self.with_agent >= set(each.hosts)
+        return unseen or (tally and tally.ran_on) or (is_ours and self.records.escapes(each.run, self.time) >= 3)
 
     def is_fair_game(self, each, host):
         plain = {"kind": "batch", "notify": False, "requests": {}}.items() <= self.jobs[each.job].items()
-        in_reach = len(each.hosts) == 1 and each.state == "r" and each.user not in self.policy.exempt_users
+        in_reach = (
+            not self.may_run_on(each)
+            and len(each.hosts) == 1
+            and each.state == "r"
+            and each.user not in self.policy.exempt_users
+        )
         return plain and in_reach and 0 <= self.rank(each) < self.top(host)
 
     def rank(self, each):
@@ -188,9 +227,8 @@ class World:
 
     def active(self, host):
         counted = ("batch", "qrsh", "login") if self.policy.count_login_sessions else ("batch", "qrsh")
-        return [
-            t for t in self.tasks.values() if host in t.hosts and t.state != "s" and self.jobs[t.job]["kind"] in counted
-        ]
+        here = (t for t in self.tasks.values() if host in t.hosts and self.jobs[t.job]["kind"] in counted)
+        return [each for each in here if each.state != "s" or self.may_run_on(each)]
 
     def load(self, host):
         return sum(each.slots_on(host) for each in self.active(host))
@@ -209,15 +247,22 @@ class World:
         if len(self.tasks) < 16 and not any(f"{queue}@{host}" in self.disabled_by for host in hosts):
             number, user = next(self.numbers), pick(["guest1", "guest2", "guest3"])
             self.tasks[number] = task(number, pick([1, 1, 2, 3]), queue, hosts, "t", NOW - self.time, user=user)
+            limit, added = pick([(0, 0), (0, 0), (0, 0), (100, 0), (200, 100)])
+            notify = pick([None] * 8 + [0, 60])
+            self.hidden[number] = SimpleNamespace(
+                limit=limit, added=added, notify=notify or 0, pty=self.random.random() < 0.1
+            )
             self.jobs[number] = {
                 "kind": pick(["batch"] * 10 + ["login", "qrsh"]),
-                "notify": self.random.random() < 0.1,
+                "notify": notify is not None,
                 "rerun": pick([None, True, False]),
-                "requests": pick([{}, {}, {"h_rt": "100"}]),
+                "requests": {"h_rt": str(limit)} if limit else {},
+                "notes": {"gridwarden_extra_time": "h_rt:100+100"} if added else {},
+                "sub_tasks": len(hosts) > 1 or self.random.random() < 0.05,
             }
 
     def remove(self, job):
-        for known in (self.tasks, self.jobs, self.author):
+        for known in (self.tasks, self.jobs, self.author, self.hidden):
             known.pop(job, None)
 
     def end(self):
@@ -241,10 +286,25 @@ class World:
     def host_comes_or_goes(self):
         self.unreachable = set(self.random.choice([*HOSTS, "", "", "", "", "", ""]))
 
+    def agent_comes_or_goes(self):
+        self.with_agent ^= {self.random.choice(HOSTS)}
+
+    def user_alters_suspended_job(self):
+        job = self.random.choice([None, *(job for job, who in self.author.items() if who == "us")])
+        if job and self.ledger().is_settled(self.tasks[job].run):
+            self.jobs[job].update(self.random.choice([{"notify": True}, {"requests": {"h_rt": "1"}}, {"notes": {}}]))
+
+    def really_runs(self, each):
+        out_of_reach = self.hidden[each.job].pty or self.jobs[each.job]["sub_tasks"]
+        return each.state != "s" or (out_of_reach and not self.with_agent >= set(each.hosts))
+
     def tick(self):
         seconds = self.random.randint(1, 12)
         self.time += seconds
-        self.frozen_seconds.update({job: seconds for job, who in self.author.items() if who == "us"})
+        for job in [job for job, each in self.tasks.items() if 0 < self.hidden[job].limit < self.time - each.start]:
+            self.remove(job)
+        self.cpu.update({job: seconds for job, each in self.tasks.items() if self.really_runs(each)})
+        self.suspended_seconds.update({job: seconds for job, who in self.author.items() if who == "us"})
         self.tasks = {job: each._replace(state=each.state.replace("t", "r")) for job, each in self.tasks.items()}
 
     def make_pass(self):
@@ -262,8 +322,13 @@ class World:
 
     def play(self):
         events = [self.arrive, self.end, self.tick, self.person_toggles_task, self.person_toggles_queue]
-        events += [self.host_comes_or_goes, self.make_faulty_pass]
-        for event in self.random.choices(events, [30, 22, 20, 8, 2, 2, 6], k=EVENTS):
+        events += [
+            self.host_comes_or_goes,
+            self.make_faulty_pass,
+            self.agent_comes_or_goes,
+            self.user_alters_suspended_job,
+        ]
+        for event in self.random.choices(events, [30, 22, 20, 8, 2, 2, 6, 1, 1], k=EVENTS):
             event()
             self.counts["events"] += 1
             if self.random.random() < 0.2:
@@ -277,7 +342,7 @@ class World:
         assert "us" not in (*self.author.values(), *self.disabled_by.values())
 
 
-def test_no_rule_is_broken_and_nothing_is_left_frozen(tmp_path, monkeypatch):
+def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     monkeypatch.setattr(control, "qmod", World.qmod)
     monkeypatch.setattr(reader, "read_snapshot", World.read)
     monkeypatch.setattr(reader, "with_tasks", World.with_tasks)
@@ -295,3 +360,4 @@ def test_no_rule_is_broken_and_nothing_is_left_frozen(tmp_path, monkeypatch):
     print(dict(counts))
     assert counts["events"] >= 100_000
     assert all(counts[kind] > 100 for kind in ("-sj", "-f -sj", "-usj", "-rj", "-d", "-e", "lost signals", "restarts"))
+    assert all(counts[kind] > 100 for kind in ("on extra time", "silent -notify", "stopped by agents", "found out"))

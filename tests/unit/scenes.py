@@ -28,7 +28,7 @@ def owner(job, slots=1, **more):
     return task(job, slots, **{"queue": "owner.q", "user": "owner1", **more})
 
 
-def snapshot_of(tasks, jobs=None, hosts="abc", states=None, now=NOW, **more):
+def snapshot_of(tasks, jobs=None, hosts="abc", states=None, now=NOW, agents="", **more):
     """`jobs` has the details of some jobs, and `states` the state of some queue instances or hosts."""
     jobs, states = jobs or {}, states or {}
     used = {}
@@ -44,15 +44,24 @@ def snapshot_of(tasks, jobs=None, hosts="abc", states=None, now=NOW, **more):
         now,
         sorted(tasks),
         instances={item.name: item for item in instances},
-        hosts={name: Host(name) for name in hosts},
+        hosts={name: Host(name, agent=name in agents) for name in hosts},
         jobs={number: Job(number, described=True, **jobs.get(number, {})) for number in numbers},
         **more,
     )
 
 
-def ours(*tasks, seconds=10, confirmed=True):
+def ours(*tasks, seconds=10, confirmed=True, limits=None):
+    """`limits` has the h_rt of some jobs."""
     entries = {
-        each.run: Suspension(each.hosts, each.slots, each.user, NOW - seconds, confirmed=confirmed) for each in tasks
+        each.run: Suspension(
+            each.hosts,
+            each.slots,
+            each.user,
+            NOW - seconds,
+            confirmed=confirmed,
+            time_limit=(limits or {}).get(each.job),
+        )
+        for each in tasks
     }
     return Ledger(suspensions=entries)
 

@@ -96,7 +96,14 @@ def secret_cell(chance):
         (Claim(31, busy[0], 1, NOW - 5, 1),) * chance.randint(0, 1),
         {busy[0]: Overload(NOW - 9, ("zzann",))},
     )
-    return snapshot, Ledger(suspensions, tallies, frozenset({f"zzguest@{hosts[0]}"}), claims, overloads, {1: "zznote"})
+    return snapshot, Ledger(
+        suspensions=suspensions,
+        tallies=tallies,
+        shields=frozenset({f"zzguest@{hosts[0]}"}),
+        claims=claims,
+        overloads=overloads,
+        notes={1: "zznote"},
+    )
 
 
 def secret_job(chance, number):
@@ -150,12 +157,13 @@ def test_field_that_is_added_to_the_model_stays_out(monkeypatch):
         processors: int
         load: float
         free: dict
+        agent: bool
         rack_label: str = ""
 
     monkeypatch.setitem(anonymize.KEPT, LaterHost, anonymize.KEPT[Host])
-    snapshot = Snapshot(NOW, hosts={"zz1": LaterHost("zz1", 4, 0.5, {}, "zzrack")})
+    snapshot = Snapshot(NOW, hosts={"zz1": LaterHost("zz1", 4, 0.5, {}, True, "zzrack")})
 
-    assert Anonymizer(snapshot).snapshot(snapshot).hosts == {"host#1": LaterHost("host#1", 4, 0.5, {}, "")}
+    assert Anonymizer(snapshot).snapshot(snapshot).hosts == {"host#1": LaterHost("host#1", 4, 0.5, {}, True, "")}
 
 
 def test_each_field_of_the_model_has_been_decided_on():
@@ -181,12 +189,13 @@ def test_each_field_of_the_model_has_been_decided_on():
         if name not in {*kept, *aliased}
     }
 
-    assert left_out == {("Job", "notes")}
+    assert left_out == {("Job", "notes"), ("Job", "submitted")}
     assert {field.name for field in fields(Snapshot)} == {
         *(
             "time",
             "tasks",
             "pending",
+            "runs",
             "instances",
             "hosts",
             "jobs",

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils._core.cluster.model import Consumable, Host, Opening, Pending
+from plugins.module_utils._core.cluster.units import time_limit
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
 from plugins.module_utils._core.preempt.notes import wanted_notes
 from plugins.module_utils._core.preempt.planner import hosts_to_examine, plan, plan_release
@@ -14,10 +15,11 @@ from .scenes import NOW, carry_out, moves, ours, owner, policy, snapshot_of, tas
 TIERS = {"priority_tiers": [["top.q"], ["owner.q"]]}
 
 
-def scene(tasks, expected, suspended=(), seconds=10, jobs=None, states=None, **options):
+def scene(tasks, expected, suspended=(), seconds=10, jobs=None, states=None, agents="", **options):
     """`suspended` are the numbers of the jobs that the ledger holds."""
-    ledger = ours(*(each for each in tasks if each.job in suspended), seconds=seconds)
-    return snapshot_of(tasks, jobs, states=states), policy(**options), ledger, expected
+    limits = {job: time_limit(details.get("requests", {})) for job, details in (jobs or {}).items()}
+    ledger = ours(*(each for each in tasks if each.job in suspended), seconds=seconds, limits=limits)
+    return snapshot_of(tasks, jobs, states=states, agents=agents), policy(**options), ledger, expected
 
 
 QUARTER = {"h_rt_frozen_share": 0.25}
@@ -52,15 +54,15 @@ SCENES = {
         [task(1, state="s"), task(2, 4), owner(3)], "resume 1 suspend 2", suspended=(1,)
     ),
     "a spanning task needs each host": scene(
-        [task(1, 2, hosts="ab", state="s"), owner(2, 3, hosts="b")], "", suspended=(1,), suspend_multi_host_jobs=True
+        [task(1, 2, hosts="ab", state="s"), owner(2, 3, hosts="b")], "", suspended=(1,), agents="ab"
     ),
     "a spanning task costs all its slots": scene(
-        [task(1, 2), task(2, 1, hosts="abc"), owner(3, 2)], "suspend 1", suspend_multi_host_jobs=True
+        [task(1, 2), task(2, 1, hosts="abc"), owner(3, 2)], "suspend 1", agents="abc"
     ),
     "a later host's victim spares an earlier one's": scene(
         [task(1), task(2, 2, hosts="ab"), owner(3, 2), owner(4, 3, hosts="b")],
         "suspend 2",
-        suspend_multi_host_jobs=True,
+        agents="ab",
     ),
     "a person's suspension stays": scene([task(1, state="s"), task(2, state="S"), task(3, state="T")], ""),
     "-notify is spared": scene([task(1, 3), task(2), owner(3)], "suspend 1", jobs={2: {"notify": True}}),
@@ -152,9 +154,9 @@ def test_past_suspensions_count_toward_h_rt_and_the_cap():
     def victim(tally, **options):
         return moves(plan(snapshot, policy(**QUARTER, **options), Ledger(tallies={guest.run: tally}), NOW))[0][1]
 
-    assert victim(Tally(("a",), 2, 200)) == "2"
-    assert victim(Tally(("a",), 2, 250)) == "1"
-    assert victim(Tally(("a",), 2, 200), max_suspensions=2) == "1"
+    assert victim(Tally(("a",), 2, 200, 1000)) == "2"
+    assert victim(Tally(("a",), 2, 250, 1000)) == "1"
+    assert victim(Tally(("a",), 2, 200, 1000), max_suspensions=2) == "1"
 
 
 def test_resume_delay_starts_again_when_an_owner_comes_back():
@@ -247,7 +249,7 @@ class TestPendingOwner:
 def test_shared_time_begins_at_the_resume_and_is_counted_by_a_release():
     guest, rules = task(1, 4, state="s", age=20), policy(h_rt_frozen_share=0.015)
     snapshot = snapshot_of([guest, owner(2, age=14)], {1: h_rt(1000)})
-    snapshot, ledger = carry_out(plan(snapshot, rules, ours(guest, seconds=14), NOW), snapshot)
+    snapshot, ledger = carry_out(plan(snapshot, rules, ours(guest, seconds=14, limits={1: 1000}), NOW), snapshot)
 
     owner_ended = plan(replace(snapshot, tasks=snapshot.tasks[:1]), rules, ledger, NOW + 24)
 

@@ -26,8 +26,8 @@ def test_victims_are_those_that_brute_force_finds(shapes, owner_slots, capacity)
         task(at, slots, hosts="ab" if spans else "a", age=age) for at, (slots, age, _, spans) in enumerate(shapes, 8)
     ]
     notify = {at: {"notify": True} for at, shape in enumerate(shapes, 8) if shape[2] and at % 2}
-    snapshot = snapshot_of([*guests, owner(99, owner_slots)], notify)
-    rules = policy(slots_per_host=capacity, suspend_multi_host_jobs=True)
+    snapshot = snapshot_of([*guests, owner(99, owner_slots)], notify, agents="ab")
+    rules = policy(slots_per_host=capacity)
     excess = owner_slots + sum(guest.slots_on("a") for guest in guests) - capacity
     allowed = sorted(
         (guest for guest in guests if guest.job not in notify), key=lambda g: (g.start, g.job), reverse=True

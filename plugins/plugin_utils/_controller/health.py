@@ -29,6 +29,7 @@ METRICS = (
     ("suspended_slots", "gauge", "suspended_slots", "Slots of the tasks that are suspended by us."),
     ("suspended_tasks", "gauge", "suspended_tasks", "Tasks that are suspended by us."),
     ("overload_slots", "gauge", "overload_slots", "Slots beyond capacity that are left on hosts with owners."),
+    ("running_on_tasks", "gauge", "running_on_tasks", "Suspended tasks on those hosts, not known to have stopped."),
     ("brake", "gauge", "brake", "1 while the brake holds suspensions back."),
     ("released", "gauge", "released", "1 while enforcement is released."),
     ("acting", "gauge", "acting", "1 on the acting qmaster, 0 on a standby."),

@@ -72,10 +72,12 @@ class _Loop:
                     self._pass()
             self._listen(min(max(0, self._due - time.monotonic()), watchdog_period()))
         notify("STOPPING=1")
-        frozen = self._work.health.status["suspended_tasks"]
-        log.info(
-            "Stopped.%s", f" {frozen} tasks stay suspended until it runs again, or: gridwarden release" * bool(frozen)
-        )
+        self._work.stop()
+        suspended = self._work.health.status["suspended_tasks"]
+        if suspended:
+            log.info("Stopped. %d tasks stay suspended until it runs again, or: gridwarden release", suspended)
+        else:
+            log.info("Stopped.")
 
     def stop_listening(self) -> None:
         self._events.close()

@@ -40,7 +40,9 @@ class Work:
             self.health.report("cell", [])
         if not acting:
             self.site.watcher.forget()
-            self.health.status.update(suspended_tasks=0, suspended_slots=0, overload_slots=0, brake=False)
+            self.health.status.update(
+                suspended_tasks=0, suspended_slots=0, overload_slots=0, running_on_tasks=0, brake=False
+            )
             for part in ("preempt", "dispatch", "schedlog"):
                 self.health.report(part, [])
         self.health.status["acting"] = acting
@@ -58,13 +60,9 @@ class Work:
             if shadow and policy:
                 seen = preempt.run(self.site, policy, Actor.PREVIEW, dispatched_to, patient=False)
                 self._journal_shadow("preempt", [action.as_dict() for action in seen.actions])
-            self.health.count_actions(action.kind for action in done.actions)
-            for action in done.actions:
-                log.info("%s %s: %s", action.kind, action.target, action.reason)
-            suspended = done.plan.suspended_after(done.actions)
+            self._count(done)
             self.health.status.update(
-                suspended_tasks=len(suspended),
-                suspended_slots=sum(suspended.values()),
+                running_on_tasks=len({job for each in seen.plan.ledger.overloads.values() for job in each.running_on}),
                 overload_slots=sum(item.excess for item in seen.plan.unrelieved_after(seen.actions)),
                 brake=bool(seen.plan.alarm),
                 released=any(map(self.site.folder.is_released, filter(self.config.policies.get, PASSES))),
@@ -73,6 +71,20 @@ class Work:
                 self.health.status["reaction_seconds"] = round(max(0, done.first_sent_at - woken_at), 4)
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
+
+    def stop(self) -> None:
+        with self._part("preempt"):
+            if done := preempt.stop(self.site, self.config.preempt):
+                self._count(done)
+                self.health.report("preempt", done.errors)
+                self.health.write()
+
+    def _count(self, done: Outcome[Plan]) -> None:
+        self.health.count_actions(action.kind for action in done.actions)
+        for action in done.actions:
+            log.info("%s %s: %s", action.kind, action.target, action.reason)
+        suspended = done.plan.suspended_after(done.actions)
+        self.health.status.update(suspended_tasks=len(suspended), suspended_slots=sum(suspended.values()))
 
     def dispatch(self, should_abort: Callable[[], bool] | None = None, overdue: bool = False) -> None:
         with self._part("dispatch"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +13,18 @@ from ...module_utils._core.cluster.anonymize import Aliases, Anonymizer
 from ...module_utils._core.cluster.objects import QUEUES
 from ...module_utils._core.cluster.selection import Selection, select
 from ...module_utils._core.cluster.snapshot import Snapshot
+from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.gridengine import objects
 from ...module_utils._core.gridengine.details import read_details
 from ...module_utils._core.gridengine.reader import ReadScope, read_snapshot
 from ...module_utils._core.passes.site import Site
+from ...module_utils._core.preempt.ledger import Ledger
 from ...module_utils._core.preempt.policy import PreemptPolicy
 from ...module_utils._core.preempt.ranks import RanksAndCapacities, unmatched
 from ...module_utils._core.store import snapshots
+from ...module_utils._core.store.ledger import LedgerFile
 from ...module_utils._core.views import slotmap
-from ...module_utils._core.views.anonymous import anonymous_cluster
+from ...module_utils._core.views.anonymous import anonymous_cluster, anonymous_ledger
 from ...module_utils._core.views.slotmap import HostLine
 
 
@@ -45,6 +49,7 @@ class Source:
         self.anonymous, self._aliases = anonymize, Aliases()
         self._letters: dict[str, dict[str, str]] = {}
         self._warnings: list[str] = []
+        self._ledger = Ledger()
         self._read: Callable[[], Snapshot]
         if isinstance(place, Path):
             self._title, self._read = place.name, partial(self._read_file, place)
@@ -53,13 +58,14 @@ class Source:
 
     def frame(self) -> Frame:
         cluster, policy, title = self._read(), self._policy, self._title
-        shown = select(cluster, self._wanted)
+        shown, ledger = select(cluster, self._wanted), self._ledger
         filtered = shown is not cluster
         if self.anonymous:
             names = Anonymizer(cluster, self._aliases)
             cluster, policy = anonymous_cluster(names, cluster, policy)
+            ledger = anonymous_ledger(names, ledger)
             shown, title = names.snapshot(shown) if filtered else cluster, "anonymised"
-        hosts = slotmap.host_lines(cluster, policy, shown)
+        hosts = slotmap.host_lines(cluster, policy, ledger, shown)
         if self._wanted.users or self._wanted.states:
             hosts = [line for line in hosts if shown.tasks_on(line.name)]
         work = {"user": totals.by_user(shown), "queue": totals.by_queue(shown)}
@@ -75,7 +81,7 @@ class Source:
             work["queue"],
             roles,
             self._letters,
-            self._warnings,
+            [*self._warnings, *_running_on(hosts)],
         )
 
     def _read_file(self, path: Path) -> Snapshot:
@@ -93,7 +99,15 @@ class Source:
         slotmap.check_names(policy, objects.names(site.engine, QUEUES) if missing else cluster.queues, cluster)
         # Only a job's type tells a login session from load. That is costly to ask, and matters only on a crowded host.
         doubtful = {task.job for host in _crowded(cluster, policy) for task in cluster.tasks_on(host)}
-        return replace(cluster, jobs={**cluster.jobs, **read_details(site.engine, doubtful)})
+        doubtful |= {task.job for task in cluster.tasks if task.suspended and task.slots > 1}  # for qrsh -inherit
+        with suppress(GridwardenError):  # an ordinary user may not read it
+            self._ledger = LedgerFile(site.folder, site.cell.common.parent).load()
+        return site.inspector.with_facts(replace(cluster, jobs={**cluster.jobs, **read_details(site.engine, doubtful)}))
+
+
+def _running_on(hosts: list[HostLine]) -> list[str]:
+    notes = list(dict.fromkeys(note for line in hosts for note in line.running_on))
+    return [f"{notes[0]} (and {len(notes) - 1:,} more such jobs)"] if len(notes) > 1 else notes
 
 
 def _crowded(cluster: Snapshot, policy: PreemptPolicy) -> list[str]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from . import extra_time
 from .model import BATCH, Consumable, Host, Job, Opening, Part, Pending, QueueInstance, Task
 from .names import HostNames, host_matches, is_pattern, matches
 from .snapshot import Snapshot, kind_by_name
@@ -26,10 +27,10 @@ KEPT: dict[type, tuple[str, ...]] = {
     Pending: ("job", "ranges", "tasks", "submitted", "state", "slots"),
     Job: (
         *("number", "kind", "priority", "override_tickets", "described", "notify", "migrates", "rerun", "reserve"),
-        *("not_before", "max_tasks", "advance_reservation"),
+        *("not_before", "max_tasks", "advance_reservation", "sub_tasks"),
     ),
     QueueInstance: ("slots", "used", "reserved", "state", "time_limit", "suspend_method", "rerun"),
-    Host: ("processors", "load"),
+    Host: ("processors", "load", "agent"),
     Consumable: ("per_slot", "default"),
     Opening: ("tasks",),
 }
@@ -129,6 +130,7 @@ class Anonymizer:
             hostgroups={**groups, **self._pattern_groups},
             consumables=self._by_resource({name: _copy(item) for name, item in shown.consumables.items()}),
             openings=None if shown.openings is None else openings,
+            runs=shown.runs,
             filtered=shown.filtered,
             examined=None if shown.examined is None else frozenset(map(self.host, shown.examined)),
         )
@@ -137,8 +139,10 @@ class Anonymizer:
         return {"name": self.aliases.of("name", row.name), "user": self.user(row.user)}
 
     def _job(self, job: Job) -> Job:
+        added = extra_time.as_text(extra_time.recorded(job))
         return _copy(
             job,
+            notes={extra_time.VARIABLE: added} if added else {},
             requests=self._by_resource({name: self._value(name, value) for name, value in job.requests.items()}),
             queues=tuple(alias for entry in job.queues for alias in self._requested(entry)),
             **{kind: self.aliases.of(kind, getattr(job, kind)) for kind in ("pe", "project", "group")},

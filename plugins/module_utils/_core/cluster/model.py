@@ -89,6 +89,20 @@ class Task(NamedTuple):
         return sum(part.slots for part in self.parts if part.host == host)
 
 
+class RunFacts(NamedTuple):
+    """What a listing does not say of a run. gridengine/run_facts.py finds it out."""
+
+    notify: int | None = None  # seconds between a warning signal and the stop; 0 where none is sent
+    pty: bool = False
+    loose: bool = False  # its parallel environment lacks control_slaves, so its processes elsewhere are unknown
+    cpu: float | None = None  # of a suspended run, as of its hosts' last load reports
+    report_time: int = 0  # seconds between those
+
+
+NO_FACTS = RunFacts()
+USUAL_NOTIFY = 60
+
+
 class Pending(NamedTuple):
     """A waiting job, or a range of an array's tasks that wait in one state."""
 
@@ -133,6 +147,7 @@ class Job(NamedTuple):
     advance_reservation: int = 0
     submitted: int = 0
     notes: Mapping[str, str] = NOTHING  # our own context variables; the job's user can edit them
+    sub_tasks: bool = False  # it has started some through qrsh -inherit
 
 
 class QueueInstance(NamedTuple):
@@ -164,6 +179,7 @@ class Host(NamedTuple):
     processors: int | None = None
     load: float | None = None
     free: Mapping[str, float] = NOTHING  # what is left of each consumable that the host defines
+    agent: bool = False  # gridwarden's node agent runs on it
 
 
 class Consumable(NamedTuple):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from .model import BATCH, LOGIN, Consumable, Host, Job, Opening, Pending, QueueInstance, Run, Task
+from .model import BATCH, LOGIN, Consumable, Host, Job, Opening, Pending, QueueInstance, Run, RunFacts, Task
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -42,6 +42,7 @@ class Snapshot:
     # A pass reads the tasks of only the hosts that can need action. None means every host.
     examined: frozenset[str] | None = None
     remembered: frozenset[str] = frozenset()  # examined hosts whose facts come from an earlier read
+    runs: Mapping[Run, RunFacts] = field(default_factory=dict)
     filtered: bool = False  # some of its hosts' tasks were left out, so nothing can be planned from it
 
     def job(self, number: int) -> Job:

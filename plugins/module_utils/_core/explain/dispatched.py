@@ -38,12 +38,23 @@ def explain_task(known: JobFacts, plan: Plan, task: Task) -> Finding:
         finding = _running(known, plan, state, task)
     else:
         finding = Finding(task.id, task.state, "running", "is running", [NO_POLICY])
+    runs_on = state.guards.runs_on(task) if state else None
+    if "s" in task.state:
+        finding.facts["runs_on"] = runs_on.code if runs_on else None
+    if runs_on and "s" in task.state:
+        finding.summary += ", but is not known to have stopped"
+        finding.why.insert(0, f"Its slots count as active: {runs_on}.")
+    elif runs_on and finding.status == "guest":
+        finding.why.insert(0, f"Other guests go first, since suspension might not stop it: {runs_on}.")
     finding.summary += f", with {counted(task.slots, 'slot')} in {some([part.instance for part in task.parts])}"
     action = action_on(plan, task) if state else None
     if action:
         finding.changes.insert(0, f"The next pass will {action.kind} it: {action.reason}.")
-    if plan.ledger.times_frozen(task.run) > bool(entry):
-        times, seconds = plan.ledger.times_frozen(task.run), plan.ledger.seconds_frozen(task.run, known.snapshot.time)
+    if plan.ledger.times_suspended(task.run) > bool(entry):
+        times, seconds = (
+            plan.ledger.times_suspended(task.run),
+            plan.ledger.seconds_suspended(task.run, known.snapshot.time),
+        )
         finding.why.append(f"Suspensions of this run so far: {times}, for {span(seconds)} in all.")
     finding.facts.update(slots=task.slots, hosts=list(task.hosts), next_action=action and action.kind)
     return finding

@@ -85,7 +85,8 @@ def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledge
     hosts = {host for task in find(cell, wanted)[0] for host in task.hosts}
     hosts |= ledger.hosts | (planner.hosts_to_examine(cell, policy) if policy else set())
     tasks = [task for task in cell.tasks if not hosts.isdisjoint(task.hosts)]
-    return reader.with_task_details(site.engine, replace(cell, tasks=tasks, examined=frozenset(hosts)))
+    cell = reader.with_task_details(site.engine, replace(cell, tasks=tasks, examined=frozenset(hosts)))
+    return site.inspector.with_facts(cell)
 
 
 def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:

@@ -24,8 +24,9 @@ class WhatIf:
 
     def __init__(self, task: Task, snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger) -> None:
         neighbours = {other for host in task.hosts for other in snapshot.tasks_on(host)}
+        runs = {run: facts._replace(cpu=None) for run, facts in snapshot.runs.items()}  # a reading is only of its time
         self._task, self._ledger, self._now = task, ledger, snapshot.time
-        self._snapshot = replace(snapshot, tasks=sorted(neighbours), pending=())
+        self._snapshot = replace(snapshot, tasks=sorted(neighbours), pending=(), runs=runs)
         self._policy = replace(policy, brake_share=None)
 
     def resumes_without(self, owner: Task) -> bool:

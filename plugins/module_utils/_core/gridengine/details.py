@@ -61,6 +61,8 @@ def _without_needless(data: bytes) -> Iterator[bytes]:
         if end < 0:
             break
         yield data[at : found.start()]
+        if found[1] == b"JB_ja_tasks" and data.find(b"<PET_id>", found.end(), end) >= 0:
+            yield b"<sub_tasks/>"
         at = end + len(closing)
     yield data[at:]
 
@@ -110,4 +112,5 @@ def _job(element: Element) -> Job:
         advance_reservation=number("JB_ar"),
         submitted=timestamp(values.get("JB_submission_time") or "0"),
         notes=notes,
+        sub_tasks="sub_tasks" in values,
     )

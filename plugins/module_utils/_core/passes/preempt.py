@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ..cluster.actions import Action
 from ..cluster.formatting import some
 from ..cluster.ledger import UNSURE
-from ..errors import PolicyError
+from ..cluster.snapshot import Snapshot
+from ..errors import AbortedError, GridwardenError, PolicyError
 from ..gridengine.notes import other_jobs_with_note
 from ..preempt import journal_lines, notes, planner
 from ..preempt.ledger import Ledger
 from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import mismatches
-from ..store import snapshots
+from ..store import notify, snapshots
 from ..store.folder import StateFolder
 from ..store.journal import Line
 from ..store.ledger import LedgerFile
@@ -55,7 +57,7 @@ class Preemption(Section[Ledger, Plan]):
             hosts = ()
 
     def lines_found(self, stored: Ledger, plan: Plan) -> list[Line]:
-        return journal_lines.found(stored, plan.ledger, plan.snapshot)
+        return journal_lines.found(stored, plan)
 
     def lines_done(self, plan: Plan, done: Sequence[Action]) -> list[Line]:
         return journal_lines.with_costs(plan, done, super().lines_done(plan, done))
@@ -79,6 +81,21 @@ class Preemption(Section[Ledger, Plan]):
         return other_jobs_with_note(site.engine, notes.VARIABLE, ledger.notes, "pr", users, since)
 
 
+class _Stopping(Preemption):
+    def plan(self, ledger: Ledger) -> Plan:
+        snapshot, _release = read_and_plan(self.site, None, ledger, self.actor, ())
+        return replace(planner.plan_stop(snapshot, ledger, snapshot.time), snapshot=snapshot)
+
+    def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
+        return ledger
+
+
+def stop(site: Site, policy: PreemptPolicy | None) -> Outcome[Plan] | None:
+    """The last pass of a controller: it resumes the guests that have a wall-clock limit, if there are any."""
+    section = _Stopping(site, policy, Actor.RESIDENT, (), patient=False)
+    return make_pass(section) if any(entry.time_limit for entry in section.file.load().suspensions.values()) else None
+
+
 def run(
     site: Site,
     policy: PreemptPolicy | None,
@@ -89,6 +106,8 @@ def run(
 ) -> Outcome[Plan]:
     """A `patient` run waits for a victim that is still in `t`. The resident controller comes back instead."""
     outcome = make_pass(Preemption(site, policy, actor, dispatched_to, patient), should_abort)
+    if not (actor is Actor.PREVIEW or outcome.released or outcome.standby or dispatched_to):
+        _record_notify_settings(site, outcome.plan.snapshot, should_abort)
     if outcome.released and not outcome.errors:  # a release that leaves a task suspended has failed
         left = outcome.plan.suspended_after(outcome.actions)
         stuck = [task.id for task in outcome.plan.snapshot.tasks if task.id in left and "d" not in task.state]
@@ -99,6 +118,14 @@ def run(
         if not actor.unattended:
             outcome.errors += map(" ".join, unrecorded(site))
     return outcome
+
+
+def _record_notify_settings(site: Site, snapshot: Snapshot, should_abort: ShouldAbort | None) -> None:
+    """If this fails, -notify guests are only spared for longer."""
+    with suppress(GridwardenError, AbortedError), site.engine.giving_way(should_abort):
+        since = site.inspector.survey(snapshot)
+        if since is not None:
+            notify.save(site.folder, since)
 
 
 def unrecorded(site: Site) -> list[tuple[str, str]]:

@@ -36,9 +36,13 @@ def read_and_plan(
         *dispatched_to,
         *(planner.hosts_to_examine(usage, policy) if policy else ()),
     }
-    whole_placement = bool(policy and (policy.suspend_multi_host_jobs or policy.requeue_multi_host_jobs))
+    urgent = bool(dispatched_to)
+    opted_in = policy and (policy.suspend_multi_host_jobs or policy.requeue_multi_host_jobs)
+    whole_placement = bool(opted_in or (policy and hosts and site.inspector.agents(usage, urgent)))
     while True:
         snapshot = site.watcher.examine(usage, hosts, whole_placement, ledger.overloads)
+        if policy:
+            snapshot = site.inspector.with_facts(snapshot, urgent)
         if policy and pending:
             snapshot = _with_openings(site, snapshot, policy, errors)
         plan = planner.plan_or_release(snapshot, policy, ledger)

@@ -16,6 +16,7 @@ from ..gridengine.client import GridEngine
 from ..gridengine.prologs import with_prolog
 from ..preempt.guards import unsignallable
 from ..preempt.ledger import Ledger
+from ..preempt.terms import notify_seconds
 
 _SLOWEST_START, _LONGEST_PROLOG = 10, 3600
 _SHORTEST_GAP, _LONGEST_GAP = 1, 20
@@ -52,4 +53,6 @@ def _is_due(repeat_at: int | None, now: int) -> bool:
 def _only_stops(snapshot: Snapshot, task: Task) -> bool:
     """A second warning signal, migration or suspend_method would not be harmless."""
     job, instances = snapshot.job(task.job), (snapshot.instances.get(part.instance) for part in task.parts)
-    return not (job.notify or job.migrates or any(item and item.suspend_method for item in instances))
+    return not (
+        notify_seconds(snapshot, task) or job.migrates or any(item and item.suspend_method for item in instances)
+    )

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from ..gridengine import qconf
 from ..gridengine.cell import Cell, CellOptions
 from ..gridengine.client import GridEngine
 from ..gridengine.process import Process, Runner
+from ..gridengine.run_facts import RunInspector
 from ..gridengine.watcher import Watcher
 from ..options import fingerprint
+from ..store import notify
 from ..store.folder import StateFolder
 from ..store.status import holder
 
@@ -44,6 +47,7 @@ class Site:
         self.engine = GridEngine(self.cell, runner, options.command_timeout)
         self.watcher = Watcher(self.engine)
         self.folder = StateFolder(Path(state_dir or self.cell.common / "gridwarden"), self.cell.common.stat().st_uid)
+        self.inspector = RunInspector(self.engine, partial(notify.load, self.folder))
         self.clock = clock
         self.copies_sought_at = 0  # when preemption last looked for jobs that qresub gave its note
         self._rights_seen: set[bool] = set()

@@ -1,23 +1,23 @@
-"""Why a task may not be stopped (rules 5 to 7), and why it had better not be (protections)."""
+"""Why a task may not be stopped (rules 5 to 7), why it had better not be, and why it might run on if it were."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
-from ..cluster.model import BATCH, LOGIN, UNKNOWN, Job, Part, Task
+from ..cluster.model import BATCH, LOGIN, NO_FACTS, UNKNOWN, Job, Part, Run, Task
 from ..cluster.names import matches
 from ..cluster.reasons import Reason
 from ..cluster.snapshot import Snapshot
-from ..cluster.units import time_limit
 from . import reasons
 from .ledger import Ledger
 from .policy import PreemptPolicy
+from .terms import RunTerms, terms_of
 
 MAX_TRANSFER = 60  # a task still in `t` after this is stuck, and an owner waits for it no longer
 _LEAD = 1  # the next pass comes about this much later, so limits are met this much early
+_ESCAPES_FOR_ALARM = 3
 
 
 def unsignallable(snapshot: Snapshot, task: Task) -> Reason | None:
@@ -38,6 +38,7 @@ class Guards:
     def __init__(self, snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) -> None:
         self._snapshot, self._policy, self._ledger, self._now = snapshot, policy, ledger, now
         self._settings: dict[tuple[Part, ...], _QueueSettings] = {}
+        self._terms: dict[Run, RunTerms] = {}
 
     def is_load(self, task: Task) -> bool:
         return self._policy.count_login_sessions or self._snapshot.job(task.job).kind != LOGIN
@@ -53,10 +54,39 @@ class Guards:
 
     def must_run_at(self, task: Task) -> int | None:
         """When its h_rt ends the suspension of a task, if it stays suspended from now on."""
-        limit = self.time_limit(task)
+        limit = self.terms(task).time_limit
         if limit is None:
             return None
-        return min(self._now + self._share_left(task, limit), self._final_share_begins(task, limit)) - _LEAD
+        return min(self._now + self._time_to_spare(task, limit), self._final_share_begins(task, limit)) - _LEAD
+
+    def runs_on(self, task: Task) -> Reason | None:
+        """Why its slots cannot be counted as freed while it is in state s."""
+        run, tally = task.run, self._ledger.tallies.get(task.run)
+        if tally and tally.ran_on:
+            return reasons.USES_CPU
+        job, facts = self._snapshot.job(task.job), self._snapshot.runs.get(run, NO_FACTS)
+        if (job.sub_tasks or facts.pty) and (hosts := self._without_agent(task)):
+            return (reasons.SUB_TASKS if job.sub_tasks else reasons.PTY).given(hosts=hosts)
+        entry = self._ledger.suspensions.get(run)
+        if "s" in task.state and not entry:
+            return None  # of a person's suspension no more is known
+        if tally and self.keeps_escaping(run):
+            return reasons.ESCAPES.given(user=task.user)
+        if task.spans_hosts and (why := self._out_of_agents_reach(task)):
+            return why
+        notify = self.terms(task).notify
+        warned_at = entry.since if entry else self._now
+        return reasons.NOTIFIED.given(seconds=notify) if notify and self._now <= warned_at + notify else None
+
+    def keeps_escaping(self, run: Run) -> bool:
+        return self._ledger.escapes(run, self._now) >= _ESCAPES_FOR_ALARM
+
+    def terms(self, task: Task) -> RunTerms:
+        terms = self._terms.get(run := task.run)
+        if not terms:
+            queue_limit = self._queues(task).time_limit
+            terms = self._terms[run] = terms_of(self._snapshot, self._ledger, task, queue_limit, self._now)
+        return terms
 
     def may_requeue(self, task: Task) -> bool:
         """Grid Engine can be set to delete a job that is not rerunnable, so a doubt means no."""
@@ -71,9 +101,9 @@ class Guards:
         policy, found = self._policy, []
         if policy.min_run_time and self._now - task.start < policy.min_run_time:
             found.append(reasons.JUST_STARTED.given(seconds=policy.min_run_time))
-        if policy.max_suspensions and self._ledger.times_frozen(task.run) >= policy.max_suspensions:
+        if policy.max_suspensions and self._ledger.times_suspended(task.run) >= policy.max_suspensions:
             found.append(reasons.SUSPENDED_OFTEN.given(times=policy.max_suspensions))
-        if policy.max_frozen_time and self._ledger.seconds_frozen(task.run, self._now) >= policy.max_frozen_time:
+        if policy.max_frozen_time and self._ledger.seconds_suspended(task.run, self._now) >= policy.max_frozen_time:
             found.append(reasons.SUSPENDED_LONG.given(seconds=policy.max_frozen_time))
         return found
 
@@ -97,35 +127,41 @@ class Guards:
 
     def _harm(self, task: Task, job: Job) -> Iterator[Reason]:
         policy = self._policy
-        if job.notify and not policy.suspend_notify_jobs:
+        if self.terms(task).notify and not policy.suspend_notify_jobs:
             yield reasons.NOTIFY
         if job.migrates and not policy.suspend_migrating_jobs:
             yield reasons.MIGRATES
         if self._queues(task).suspend_method and not policy.suspend_with_queue_method:
             yield reasons.SUSPEND_METHOD
-        if task.spans_hosts and not policy.suspend_multi_host_jobs:
-            yield reasons.MULTI_HOST
+        if task.spans_hosts and not policy.suspend_multi_host_jobs and (why := self._out_of_agents_reach(task)):
+            yield why
+
+    def _out_of_agents_reach(self, task: Task) -> Reason | None:
+        if not task.placed or self._without_agent(task):
+            return reasons.MULTI_HOST
+        return reasons.LOOSE if self._snapshot.runs.get(task.run, NO_FACTS).loose else None
+
+    def _without_agent(self, task: Task) -> tuple[str, ...]:
+        known = self._snapshot.hosts
+        return tuple(host for host in task.hosts if host not in known or not known[host].agent)
 
     def _out_of_time(self, task: Task) -> Iterator[Reason]:
-        limit = self.time_limit(task)
+        limit, added, _notify = self.terms(task)
         if limit and self._now + _LEAD >= self._final_share_begins(task, limit):
             yield reasons.NEAR_LIMIT.given(limit=limit)
-        if limit and self._share_left(task, limit) <= _LEAD:
-            yield reasons.NO_TIME_TO_SPARE.given(limit=limit)
+        if limit and self._time_to_spare(task, limit) <= _LEAD:
+            untouched = not added and not self._policy.h_rt_frozen_share
+            yield (reasons.NO_EXTRA_TIME if untouched else reasons.NO_TIME_TO_SPARE).given(limit=limit)
 
-    def _share_left(self, task: Task, limit: int) -> int:
-        return math.ceil(limit * self._policy.h_rt_frozen_share) - self._ledger.seconds_frozen(task.run, self._now)
+    def _time_to_spare(self, task: Task, limit: int) -> int:
+        """Each past suspension may have lasted a second more than the ledger's whole seconds say."""
+        tally = self._ledger.tallies.get(task.run)
+        extra = max(0, self.terms(task).usable_time - (tally.times if tally else 0))
+        share = math.ceil(limit * self._policy.h_rt_frozen_share)
+        return extra + share - self._ledger.seconds_suspended(task.run, self._now)
 
     def _final_share_begins(self, task: Task, limit: int) -> int:
         return math.ceil(task.start + limit * (1 - self._policy.h_rt_final_share))
-
-    def time_limit(self, task: Task) -> int | None:
-        """A run keeps the limit that it started with, whatever qalter or qconf make qstat show later."""
-        requests = self._snapshot.job(task.job).requests
-        asked = _requested_limit(tuple(requests.items())) if requests else None
-        known = self._ledger.suspensions.get(task.run) or self._ledger.tallies.get(task.run)
-        limits = (asked, self._queues(task).time_limit, known.time_limit if known else None)
-        return min(filter(None, limits)) if any(limits) else None
 
     def _queues(self, task: Task) -> _QueueSettings:
         settings = self._settings.get(task.parts)
@@ -137,8 +173,3 @@ class Guards:
                 min(filter(None, (item.time_limit for item in found)), default=None),
             )
         return settings
-
-
-@lru_cache(maxsize=1024)
-def _requested_limit(requests: tuple[tuple[str, str], ...]) -> int | None:
-    return time_limit(dict(requests)) or None

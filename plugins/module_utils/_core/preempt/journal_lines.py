@@ -7,7 +7,6 @@ from typing import Any
 
 from ..cluster.actions import REQUEUE, SUSPEND, Action
 from ..cluster.model import Run
-from ..cluster.snapshot import Snapshot
 from .ledger import Ledger, Suspension
 from .plan import Plan
 from .requeueing import work_lost
@@ -36,16 +35,20 @@ def with_costs(plan: Plan, actions: Sequence[Action], lines: list[Line]) -> list
     return lines + [{**ended, "hosts": [host], **sharing} for host, sharing in shared.items() if host not in undone]
 
 
-def found(loaded: Ledger, reconciled: Ledger, snapshot: Snapshot) -> list[Line]:
+def found(loaded: Ledger, plan: Plan) -> list[Line]:
     """What changed between passes: suspensions that ended without us, and intents that a crash left unconfirmed."""
-    lines = []
+    reconciled, snapshot, lines = plan.ledger, plan.snapshot, []
     for run, entry in loaded.suspensions.items():
         if run in reconciled.suspensions and not entry.confirmed:
             lines.append(_entry_line(SUSPEND, "done", run, entry, entry.reason))
         elif run not in reconciled.suspensions and entry.confirmed:
             reason = "it was found running" if snapshot.task(run) else "it ended while suspended"
-            frozen = max(0, snapshot.time - entry.since)
-            lines.append({**_entry_line("forget", "seen", run, entry, reason), "frozen_seconds": frozen})
+            seconds = max(0, snapshot.time - entry.since)
+            lines.append({**_entry_line("forget", "seen", run, entry, reason), "frozen_seconds": seconds})
+    for host, excess, why in plan.unrelieved:
+        overload, known = reconciled.overloads[host], loaded.overloads.get(host)
+        line = {"action": "unrelieved", "outcome": "seen", "slots": excess, "hosts": [host], "reason": why}
+        lines += [{**line, "job": job} for job in overload.running_on if not known or job not in known.running_on]
     return lines
 
 

@@ -6,10 +6,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ..cluster.actions import REQUEUE, SUSPEND, Action
+from ..cluster.actions import REQUEUE, SUSPEND, Action, EntryKey
 from ..cluster.ledger import BaseLedger
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
+
+ESCAPES_FORGOTTEN_AFTER = 300
+_CPU_ROUNDING = 1  # qstat gives whole seconds
 
 
 class Suspension(NamedTuple):
@@ -23,21 +26,30 @@ class Suspension(NamedTuple):
     room_since: int | None = None  # for resume_delay
     time_limit: int | None = None
     repeat_at: int | None = None  # when to send it again, in case it was lost; 0 for never
+    cpu: float | None = None  # its processor time, once the load reports have caught up with the suspension
+    cpu_seen: int = 0  # when that was first read
 
 
 class Tally(NamedTuple):
-    """A run's past suspensions."""
+    """A run's past suspensions, and what it had at the first: qalter and qconf change only what qstat shows."""
 
     hosts: tuple[str, ...]
     times: int = 0
     seconds: int = 0
     time_limit: int | None = None
     requeue_refused: bool = False
+    extra_time: int = 0
+    notify: int = 0
+    resumed_at: int = 0
+    ran_on: bool = False  # its processor time grew in state s
+    escapes: int = 0  # how often in a row someone else has resumed it
+    escaped_at: int = 0
 
 
 class Overload(NamedTuple):
     since: int
     owner_users: tuple[str, ...]
+    running_on: tuple[str, ...] = ()  # the suspended tasks that are not known to have stopped
 
 
 class Claim(NamedTuple):
@@ -91,10 +103,18 @@ class Ledger(BaseLedger):
         refused = {t.run: self.tallies.get(t.run, Tally(t.hosts))._replace(requeue_refused=True) for t in tasks}
         return replace(self, tallies={**self.tallies, **refused})
 
-    def times_frozen(self, run: Run) -> int:
+    def is_settled(self, run: Run) -> bool:
+        """Its suspension took effect, and no resume of ours is under way."""
+        return self.suspensions[run].confirmed and EntryKey("suspensions", run) not in self.unsettled
+
+    def escapes(self, run: Run, now: int) -> int:
+        tally = self.tallies.get(run)
+        return tally.escapes if tally and 0 <= now - tally.escaped_at < ESCAPES_FORGOTTEN_AFTER else 0
+
+    def times_suspended(self, run: Run) -> int:
         return (self.tallies[run].times if run in self.tallies else 0) + (run in self.suspensions)
 
-    def seconds_frozen(self, run: Run, now: int) -> int:
+    def seconds_suspended(self, run: Run, now: int) -> int:
         past = self.tallies[run].seconds if run in self.tallies else 0
         return past + (max(0, now - self.suspensions[run].since) if run in self.suspensions else 0)
 
@@ -106,7 +126,10 @@ def without(ledger: Ledger, runs: set[Run], now: int) -> Ledger:
         entry = ledger.suspensions[run]
         if entry.confirmed:
             tallies[run] = tallies.get(run, Tally(entry.hosts))._replace(
-                times=ledger.times_frozen(run), seconds=ledger.seconds_frozen(run, now), time_limit=entry.time_limit
+                times=ledger.times_suspended(run),
+                seconds=ledger.seconds_suspended(run, now),
+                time_limit=entry.time_limit,
+                resumed_at=now,
             )
     kept = {run: entry for run, entry in ledger.suspensions.items() if run not in runs}
     return replace(ledger, suspensions=kept, tallies=tallies)
@@ -115,7 +138,12 @@ def without(ledger: Ledger, runs: set[Run], now: int) -> Ledger:
 def reconcile(ledger: Ledger, snapshot: Snapshot, now: int) -> Ledger:
     """Rule 4: keep only what is still so. The snapshot must have examined `ledger.hosts`."""
     tasks = {run: snapshot.task(run) for run in ledger.suspensions}
-    ledger = without(ledger, {run for run, task in tasks.items() if not task or "s" not in task.state}, now)
+    ended = {run for run, task in tasks.items() if not task or "s" not in task.state}
+    escaped = [run for run in ended if tasks[run] and ledger.is_settled(run)]
+    ledger = _with_processor_times(without(ledger, ended, now), snapshot, now)
+    escapes = {
+        run: ledger.tallies[run]._replace(escapes=ledger.escapes(run, now) + 1, escaped_at=now) for run in escaped
+    }
     disabled = {name for name in ledger.shields if name in snapshot.instances and "d" in snapshot.instances[name].state}
     return replace(
         ledger,
@@ -125,8 +153,26 @@ def reconcile(ledger: Ledger, snapshot: Snapshot, now: int) -> Ledger:
         },
         tallies={
             run: tally
-            for run, tally in ledger.tallies.items()
+            for run, tally in {**ledger.tallies, **escapes}.items()
             if snapshot.task(run) or not any(map(snapshot.has_examined, tally.hosts))
         },
         shields=frozenset(disabled),
     )
+
+
+def _with_processor_times(ledger: Ledger, snapshot: Snapshot, now: int) -> Ledger:
+    """A task that runs on in state s has a processor time that grows with each load report."""
+    entries, tallies = dict(ledger.suspensions), dict(ledger.tallies)
+    for run, entry in ledger.suspensions.items() if snapshot.runs else ():
+        facts = snapshot.runs.get(run)
+        if not facts or facts.cpu is None:
+            continue
+        tally, lag = tallies.get(run) or Tally(entry.hosts), 2 * facts.report_time + 3
+        if entry.cpu is None:
+            if now >= entry.since + tally.notify + lag:  # earlier reports add the time from before the stop
+                entries[run] = entry._replace(cpu=facts.cpu, cpu_seen=now)
+        elif facts.cpu > entry.cpu + _CPU_ROUNDING:
+            entries[run], tallies[run] = entry._replace(cpu=facts.cpu, cpu_seen=now), tally._replace(ran_on=True)
+        elif tally.ran_on and now >= entry.cpu_seen + 2 * lag:
+            tallies[run] = tally._replace(ran_on=False)
+    return replace(ledger, suspensions=entries, tallies=tallies)

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..cluster.actions import DISABLE, ENABLE, REQUEUE, RESUME, SUSPEND, Action
+from ..cluster.model import Run
 from ..cluster.plan import BasePlan
+from ..cluster.reasons import Reason
 from ..cluster.snapshot import Snapshot, grouped
 from ..cluster.units import counted
 from .ledger import Ledger
@@ -38,6 +40,7 @@ class Plan(BasePlan):
     loads: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # host: active slots before, and capacity
     waiting: bool = False  # for a victim that is still in `t`
     alarm: str = ""
+    running_on: Mapping[Run, Reason] = field(default_factory=dict)  # of the tasks that are or will be in the ledger
     snapshot: Snapshot = field(default_factory=lambda: Snapshot(0))
 
     def suspended_after(self, done: Sequence[Action]) -> dict[str, int]:
@@ -84,4 +87,5 @@ class Plan(BasePlan):
         return {"before_header": host, "after_header": host, "before": before, "after": after}
 
     def _load_after(self, host: str, done: Sequence[Action]) -> int:
-        return self.loads[host][0] + sum(action.slots_gained(host) for action in done)
+        felt = (a for a in done if a.task and (a.kind == REQUEUE or a.task.run not in self.running_on))
+        return self.loads[host][0] + sum(action.slots_gained(host) for action in felt)

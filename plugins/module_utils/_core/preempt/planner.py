@@ -10,7 +10,7 @@ from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 from . import blocked, reasons, resuming
 from .guards import unsignallable
-from .ledger import Ledger, Overload, reconcile
+from .ledger import Ledger, Overload, Tally, reconcile
 from .plan import ORDER, Plan, Sharing, Unrelieved
 from .policy import PreemptPolicy
 from .ranks import GUEST, RanksAndCapacities
@@ -35,6 +35,13 @@ def plan_release(snapshot: Snapshot, ledger: Ledger, now: int) -> Plan:
     actions = [Action(RESUME, reason, task) for task in tasks if not unsignallable(snapshot, task)]
     actions += [Action(ENABLE, reason, instance=name) for name in sorted(ledger.shields)]
     return Plan(ledger, actions, relieved=shared)
+
+
+def plan_stop(snapshot: Snapshot, ledger: Ledger, now: int) -> Plan:
+    """No later pass may come in time for the tasks whose wall-clock limit runs on."""
+    ledger = reconcile(ledger, snapshot, now)
+    tasks = filter(None, (snapshot.task(run) for run, entry in sorted(ledger.suspensions.items()) if entry.time_limit))
+    return Plan(ledger, [Action(RESUME, reasons.STOPPING, task) for task in tasks if not unsignallable(snapshot, task)])
 
 
 def plan_or_release(snapshot: Snapshot, policy: PreemptPolicy | None, ledger: Ledger) -> Plan:
@@ -64,16 +71,16 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     if may_stop and policy.requeue_for_pending_owners:
         blocked.unblock_owners(state)
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
-    for _round in range(2 * len(policy.tiers) + 2):
+    for _round in range(4 * len(policy.tiers) + 4):
         before = dict(state.moves)
         in_transfer = [guest for host in hosts if may_stop for guest in relieve(state, host)]
         delayed = resuming.resume_what_fits(state, may_stop)
         if may_stop:
             resuming.swap_long_suspended(state)
+        if may_stop and state.moves == before:
+            requeue_long_frozen(state, delayed)  # which frees slots, if the task ran on
         if state.moves == before:
             break
-    if may_stop:
-        requeue_long_frozen(state, delayed)
 
     actions = sorted([*state.moves.values(), *shield_actions(state)], key=lambda action: ORDER.index(action.kind))
     left = {host: _overload(state, host) for host in hosts if state.excess(host)}
@@ -89,7 +96,12 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
         loads={host: (load, state.ranks.capacity(host)) for host, load in loads.items() if _is_sized(state, host)},
         waiting=bool(in_transfer),
         alarm=alarm,
-        errors=[alarm] if alarm else [],
+        errors=[*filter(None, [alarm]), *_escape_alarms(state)],
+        running_on={
+            task.run: why
+            for task in {*state.suspended.values(), *(action.task for action in state.moves.values() if action.task)}
+            if (why := state.guards.runs_on(task))
+        },
     )
 
 
@@ -102,7 +114,13 @@ def _is_sized(state: PlanningState, host: str) -> bool:
 
 
 def _overload(state: PlanningState, host: str) -> Overload:
-    return Overload(state.overloaded_since(host), tuple(sorted({task.user for task in state.owners(host)})))
+    users, running_on = {task.user for task in state.owners(host)}, (here.task.id for here in state.running_on(host))
+    return Overload(state.overloaded_since(host), tuple(sorted(users)), tuple(running_on))
+
+
+def _escape_alarms(state: PlanningState) -> list[str]:
+    tasks = filter(None, map(state.snapshot.task, filter(state.guards.keeps_escaping, state.ledger.tallies)))
+    return [str(reasons.ESCAPE_ALARM.given(job=task.id, user=task.user)) for task in tasks]
 
 
 def _annotated(state: PlanningState, delayed: dict[Run, int], overloads: dict[str, Overload]) -> Ledger:
@@ -110,7 +128,12 @@ def _annotated(state: PlanningState, delayed: dict[Run, int], overloads: dict[st
         run: entry if entry.room_since == delayed.get(run) else entry._replace(room_since=delayed.get(run))
         for run, entry in state.ledger.suspensions.items()
     }
-    return replace(state.ledger, suspensions=entries, claims=tuple(state.claims), overloads=overloads)
+    tallies = dict(state.ledger.tallies)
+    for task in (action.task for action in state.moves.values() if action.task and action.kind == SUSPEND):
+        _limit, extra_time, notify = state.guards.terms(task)
+        if extra_time or notify:
+            tallies[task.run] = tallies.get(task.run, Tally(task.hosts))._replace(extra_time=extra_time, notify=notify)
+    return replace(state.ledger, suspensions=entries, tallies=tallies, claims=tuple(state.claims), overloads=overloads)
 
 
 def _brake(full: Plan, snapshot: Snapshot, policy: PreemptPolicy) -> str:

@@ -45,6 +45,8 @@ def resume_what_fits(state: PlanningState, may_stop: bool) -> dict[Run, int]:
         if entry and state.now - since < state.policy.resume_delay:
             delayed[task.run] = since
             kept_for_them.update({host: task.slots_on(host) for host in task.hosts})
+        elif why := state.guards.runs_on(task):
+            state.resume(task, reasons.REPLACED.given(hosts=task.hosts, why=why))
         elif any(state.top_rank(host) > state.ranks.victim_rank(task) for host in task.hosts):
             state.resume(task, reasons.FITS.given(hosts=task.hosts))
         else:
@@ -71,7 +73,8 @@ def _allows(state: PlanningState, host: str, task: Task, kept_for_others: int, m
 
 
 def _shortfall(state: PlanningState, host: str, task: Task) -> int:
-    return state.load(host) + task.slots_on(host) - state.ranks.capacity(host)
+    counted = not task.suspended_by_queue and state.guards.runs_on(task)
+    return state.load(host) + (0 if counted else task.slots_on(host)) - state.ranks.capacity(host)
 
 
 def _yielding(state: PlanningState, host: str, rank: int | None) -> int:
@@ -81,4 +84,5 @@ def _yielding(state: PlanningState, host: str, rank: int | None) -> int:
         guest.slots
         for guest in state.below(host, state.top_rank(host) if rank is None else rank)
         if not (guards.spared(guest.task) or guards.protected(guest.task) or "t" in guest.task.state)
+        and not guards.runs_on(guest.task)
     )

@@ -82,13 +82,22 @@ class PlanningState:
 
     def below(self, host: str, rank: int) -> list[TaskOnHost]:
         """The active tasks that `rank` preempts, in the order in which they are taken."""
-        guests = [here for here in self.active(host) if GUEST <= self.ranks.victim_rank(here.task) < rank]
+        lower = (here for here in self.active(host) if GUEST <= self.ranks.victim_rank(here.task) < rank)
+        guests = [here for here in lower if not here.task.suspended or here.run in self.ledger.suspensions]
         return sorted(guests, key=lambda here: age(here.task), reverse=self.policy.victim_order == "newest")
+
+    def running_on(self, host: str) -> list[TaskOnHost]:
+        """The tasks that are in state s, and count as active all the same."""
+        return [
+            here
+            for here in self.active(host)
+            if here.run in self.suspended or (here.task.suspended and here.run not in self.moves)
+        ]
 
     def overloaded_since(self, host: str) -> int:
         """The first sight of an overload dates it from the start or the resume that completed it."""
         known = self.ledger.overloads.get(host)
-        arrivals = (self.now if here.task.suspended else here.task.start for here in self.active(host))
+        arrivals = map(self._active_since, self.active(host))
         return min(self.now, known.since if known else max(arrivals, default=self.now))
 
     def is_requeued(self, run: Run) -> bool:
@@ -98,7 +107,7 @@ class PlanningState:
         self.suspended[task.run] = task
         self._move(
             task.run,
-            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.time_limit(task)),
+            Action(SUSPEND, reason, task, owners=owners, time_limit=self.guards.terms(task).time_limit),
             cancels=RESUME,
         )
 
@@ -118,6 +127,12 @@ class PlanningState:
         for host in action.hosts:
             self._active.pop(host, None)
 
+    def _active_since(self, here: TaskOnHost) -> int:
+        if here.run in self.moves and self.moves[here.run].kind == RESUME and not self.guards.runs_on(here.task):
+            return self.now
+        entry, tally = self.ledger.suspensions.get(here.run), self.ledger.tallies.get(here.run)
+        return entry.since if entry else max(here.task.start, tally.resumed_at if tally else 0)
+
     def _on_host(self, task: Task, host: str) -> TaskOnHost:
         if len(task.parts) == 1:  # nearly every task
             queue, _host, slots = task.parts[0]
@@ -128,11 +143,9 @@ class PlanningState:
         tasks, load, top = [], 0, GUEST
         for here in self.tasks_on(host):
             task, run, slots, rank = here
-            if run in self.moves:
-                active = self.moves[run].kind == RESUME and not task.suspended_by_queue
-            else:
-                active = not task.suspended
-            if active:
+            kind = self.moves[run].kind if run in self.moves else SUSPEND if "s" in task.state else RESUME
+            stopped = kind == REQUEUE or task.suspended_by_queue or (kind == SUSPEND and not self.guards.runs_on(task))
+            if not stopped:
                 tasks.append(here)
                 load += slots
                 top = rank if rank > top else top

@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from ..cluster.model import Task
 from ..cluster.reasons import Reason
 from ..cluster.snapshot import grouped
 from . import reasons
 from .choose import least_harm
 from .requeueing import requeue_spanning
 from .state import PlanningState, TaskOnHost
+
+
+class _Turn(NamedTuple):
+    """Guests are taken in the order of these."""
+
+    runs_on: bool
+    protected: bool
+    rank: int
+
+
+def _turn(state: PlanningState, task: Task) -> _Turn:
+    protected = task.run not in state.suspended and bool(state.guards.protected(task))
+    return _Turn(bool(state.guards.runs_on(task)), protected, state.ranks.victim_rank(task))
 
 
 def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
@@ -27,10 +42,15 @@ def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
         host=host, load=state.load(host), capacity=state.ranks.capacity(host), owners=state.displacers(host)
     )
     in_transfer = []
-    classes = grouped(victims, lambda guest: (bool(guards.protected(guest.task)), state.ranks.victim_rank(guest.task)))
-    for (protected, _rank), alike in sorted(classes.items()):
-        if need <= 0 or (protected and not waited):
+    # Guests that would run on go last. They give no relief that can be counted, but may stop in part, or later.
+    classes = grouped(victims, lambda guest: _turn(state, guest.task))
+    doubtful = sum(guest.slots for guest in victims if guest.run in state.suspended)
+    for turn, members in sorted(classes.items()):
+        if turn.runs_on:
+            need, doubtful = need - doubtful, 0
+        if need <= 0 or (turn.protected and not waited):
             break
+        alike = [guest for guest in members if guest.run not in state.suspended]
         for position in least_harm([(guest.slots, guest.task.slots) for guest in alike], need):
             guest = alike[position]
             need -= guest.slots
@@ -43,14 +63,16 @@ def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
 
 def why_overloaded(state: PlanningState, host: str) -> Iterator[Reason]:
     """Name each task that an owner might expect to be stopped, and why it runs on."""
-    guests = state.below(host, state.top_rank(host))
-    for task in (guest.task for guest in guests):
+    guests, running_on = state.below(host, state.top_rank(host)), state.running_on(host)
+    for task in (here.task for here in running_on):
+        yield reasons.RUNS_ON.given(job=task.id, why=state.guards.runs_on(task))
+    for task in (guest.task for guest in guests if guest not in running_on):
         if spared := state.guards.spared(task):
             yield reasons.SPARED.given(job=task.id, why=spared[0])
         elif protected := state.guards.protected(task):
             yield reasons.PROTECTED.given(job=task.id, seconds=state.policy.protection_wait, why=protected[0])
         elif "t" in task.state:
             yield reasons.STARTING.given(job=task.id)
-    fixed = state.load(host) - sum(guest.slots for guest in guests)
+    fixed = state.load(host) - sum(here.slots for here in {*guests, *running_on})
     if fixed > state.ranks.capacity(host):
         yield reasons.NO_GUESTS.given(slots=fixed)

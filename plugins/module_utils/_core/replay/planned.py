@@ -83,7 +83,7 @@ class Planned(Rule):
         yield from self._deadlines.values()
         for run, entry in ledger.suspensions.items() if self._intricate or policy.requeue_frozen_after else ():
             if policy.max_frozen_time:
-                yield now + policy.max_frozen_time - ledger.seconds_frozen(run, now)
+                yield now + policy.max_frozen_time - ledger.seconds_suspended(run, now)
             if policy.requeue_frozen_after:
                 yield entry.since + policy.requeue_frozen_after
             if entry.room_since is not None:

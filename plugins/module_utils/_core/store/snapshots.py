@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
+from ..cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Run, RunFacts, Task
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError, GridwardenError, explained
 from ..gridengine.listing import MAX_SLOTS, parse_listing
@@ -102,6 +102,11 @@ def _content(snapshot: Snapshot) -> dict[str, Any]:
         "instances": [plain(item) for _name, item in sorted(snapshot.instances.items())],
         "jobs": [plain(job) for _number, job in sorted(snapshot.jobs.items())],
         "pending": [plain(row) for row in snapshot.pending],
+        "runs": [
+            [*task.run, plain(facts._replace(cpu=None, report_time=0))]
+            for task in snapshot.tasks
+            if (facts := snapshot.runs.get(task.run))
+        ],
         "tasks": snapshot.tasks,  # by far the most rows, so without their field names
     }
 
@@ -114,6 +119,7 @@ def _restore(content: dict[str, Any]) -> Snapshot:
         time=whole(content["time"]),
         filtered=bool(content.get("filtered")),
         tasks=[_task(*row) for row in content["tasks"]],
+        runs={Run(*map(whole, run)): restore(RunFacts, facts) for *run, facts in content.get("runs", ())},
         pending=[restore(Pending, row) for row in content["pending"]],
         instances={item.name: item for item in instances},
         jobs={job.number: job for job in jobs},

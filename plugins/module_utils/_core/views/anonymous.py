@@ -21,6 +21,10 @@ from .slotmap import check_names
 
 _NAMELESS = ("bool", "int", "float", "duration")
 _KEY_VERSION = 1
+_TALLY_NUMBERS = (
+    *("times", "seconds", "time_limit", "extra_time", "notify"),
+    *("requeue_refused", "resumed_at", "ran_on", "escapes", "escaped_at"),
+)
 
 
 @dataclass(frozen=True)
@@ -112,13 +116,13 @@ def anonymous_ledger(names: Anonymizer, ledger: Ledger) -> Ledger:
         suspensions={
             run: rebuilt(
                 entry,
-                ("slots", "since", "owners", "confirmed", "room_since"),
+                ("slots", "since", "owners", "confirmed", "room_since", "time_limit", "cpu", "cpu_seen"),
                 hosts=hosts(entry),
                 user=names.user(entry.user),
             )
             for run, entry in ledger.suspensions.items()
         },
-        tallies={run: rebuilt(it, ("times", "seconds"), hosts=hosts(it)) for run, it in ledger.tallies.items()},
+        tallies={run: rebuilt(it, _TALLY_NUMBERS, hosts=hosts(it)) for run, it in ledger.tallies.items()},
         shields=frozenset(map(names.instance, sorted(ledger.shields))),
         claims=tuple(
             rebuilt(claim, ("job", "rank", "since", "waiting_tasks", "spent"), host=names.host(claim.host))

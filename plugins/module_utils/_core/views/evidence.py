@@ -74,6 +74,7 @@ def from_file(src: Path, options: ReportOptions) -> Evidence:
 def from_cell(site: Site, options: ReportOptions) -> Evidence:
     policy = options.preempt
     snapshot = read_snapshot(site.engine, EVERYTHING if policy else ReadScope(tasks=True, pending=True), site.now())
+    snapshot = site.inspector.with_facts(snapshot) if policy else snapshot
     if policy and policy.requeue_for_pending_owners:
         wanted = list(blocked.candidates(snapshot, RanksAndCapacities(policy, snapshot)))
         snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, wanted))

@@ -29,7 +29,7 @@ def cell_report(evidence: Evidence) -> Row:
     snapshot, policy, account = evidence.snapshot, evidence.policy, evidence.account
     roles = has_roles(policy)
     plan = planner.plan(snapshot, policy, evidence.ledger, snapshot.time) if roles else Plan(Ledger())
-    lines = host_lines(snapshot, policy)
+    lines = host_lines(snapshot, policy, evidence.ledger)
     users, queues, ranks = totals.by_user(snapshot), totals.by_queue(snapshot), RanksAndCapacities(policy, snapshot)
     bookings = evidence.bookings and sorted(evidence.bookings, key=lambda booking: (booking.start, booking.job))
     return {

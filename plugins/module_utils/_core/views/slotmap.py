@@ -12,7 +12,8 @@ from ..cluster.names import short
 from ..cluster.snapshot import Snapshot
 from ..cluster.totals import Totals
 from ..errors import PolicyError
-from ..preempt.ledger import Ledger
+from ..preempt import reasons
+from ..preempt.ledger import Ledger, reconcile
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
 from ..preempt.state import PlanningState
@@ -46,6 +47,7 @@ class HostLine(NamedTuple):
     unreachable: bool
     disabled: bool  # every queue instance is
     blocks: list[Block]  # owners first, so that it is guests who stand past the capacity
+    running_on: list[str]  # why tasks in state s are drawn as active
 
     @property
     def free(self) -> int:
@@ -102,10 +104,12 @@ def role_of(ranks: RanksAndCapacities, queue: str) -> str:
     return OWNER_ROLE if rank > GUEST else GUEST_ROLE if rank == GUEST else OTHER_ROLE
 
 
-def host_lines(cluster: Snapshot, policy: PreemptPolicy, shown: Snapshot | None = None) -> list[HostLine]:
+def host_lines(
+    cluster: Snapshot, policy: PreemptPolicy, ledger: Ledger, shown: Snapshot | None = None
+) -> list[HostLine]:
     """The hosts of `shown`, a selection from `cluster`. Tasks outside it keep their slots: those are not free."""
     shown = shown or cluster
-    planning = PlanningState(cluster, policy, Ledger(), cluster.time)
+    planning = PlanningState(cluster, policy, reconcile(ledger, cluster, cluster.time), cluster.time)
     selected = None if shown is cluster else {task.run for task in shown.tasks}
     return [_line(planning, host, selected) for host in sorted(shown.hosts, key=natural)]
 
@@ -133,8 +137,14 @@ def letters(totals: Mapping[str, Totals], earlier: Mapping[str, str] | None = No
 def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -> HostLine:
     snapshot = planning.snapshot
     held: dict[tuple[str, str, str, bool], list[tuple[int, Task]]] = {}
+    running_on = {
+        task.run: reasons.RUNS_ON.given(job=task.id, why=why)
+        for task in snapshot.tasks_on(host)
+        if "s" in task.state and not task.suspended_by_queue and (why := planning.guards.runs_on(task))
+    }
     for task in snapshot.tasks_on(host):
-        state = SUSPENDED if task.suspended else ACTIVE if planning.guards.is_load(task) else LOGIN
+        stopped = task.suspended and task.run not in running_on
+        state = SUSPENDED if stopped else ACTIVE if planning.guards.is_load(task) else LOGIN
         chosen = selected is None or task.run in selected
         for part in task.parts:
             if part.host == host:
@@ -160,4 +170,5 @@ def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -
         unreachable=snapshot.unreachable(host),
         disabled=bool(snapshot.instances) and all("d" in item.state.lower() for item in instances),
         blocks=blocks,
+        running_on=list(map(str, running_on.values())),
     )

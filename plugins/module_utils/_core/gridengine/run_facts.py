@@ -1,0 +1,198 @@
+"""Find out what a suspension would do to each run, and whether the suspended ones have stopped.
+
+A run keeps the NOTIFY_SUSP and the notify time that it started with, and the qmaster knows neither. They are in the
+run's own folder under execd's spool. Where this host cannot see that folder, a run is known to get no signal only if
+it started well after a pass first saw such a setting.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..cluster.model import NO_FACTS, USUAL_NOTIFY, Job, Run, RunFacts, Task, task_id
+from ..cluster.objects import GLOBAL, HOST_CONFIGS, PARALLEL_ENVIRONMENTS, QUEUES, Attributes, params, split_overrides
+from ..cluster.snapshot import Snapshot
+from ..cluster.units import amount_or_none
+from . import objects, reader
+from .client import GridEngine
+from .document import chunked, listed_elements, parse, reading, text_of
+
+AGENT = "gridwarden_agent"
+_SURVEY_EVERY = 60
+_SAMPLE_EVERY = 3  # agents and processor times change only with a load report
+_USUAL_REPORT_TIME = 40
+_NOTIFY_SUSP_NONE = "2"  # as notify_susp_type
+_MAX_CONFIG_BYTES = 2**16
+_SPOOLED = re.compile(r"\n(notify|notify_susp_type|pty)=(\d+)(?=\n)")
+
+
+class _HostSettings(NamedTuple):
+    read_at: int
+    spool: str
+    report_time: int
+    silent: bool  # NOTIFY_SUSP=none
+
+
+class RunInspector:
+    """`recall` gives what an earlier `survey` returned."""
+
+    def __init__(self, engine: GridEngine, recall: Callable[[], Mapping[str, int]]) -> None:
+        self._engine, self._recall = engine, recall
+        self._hosts: dict[str, _HostSettings] = {}
+        self._notify_times: dict[str, int] = {}  # of each queue: the longest on any host
+        self._loose: set[str] = set()  # parallel environments without control_slaves
+        self._spooled: dict[Run, RunFacts] = {}
+        self._agents: frozenset[str] = frozenset()
+        self._cpu: dict[str, float] = {}
+        self._done_at: dict[str, int] = {}
+
+    def agents(self, snapshot: Snapshot, urgent: bool = False) -> frozenset[str]:
+        """The hosts that have a live node agent."""
+        if not urgent and self._is_due("agents", snapshot.time, _SAMPLE_EVERY):
+            names = self._engine.cell.host_names(snapshot.hosts)
+            self._agents = frozenset(map(names.resolve, hosts_with_agent(self._engine)))
+            environments = objects.read(self._engine, PARALLEL_ENVIRONMENTS) if self._agents else {}
+            self._loose = {name for name, pe in environments.items() if pe.get("control_slaves") != "TRUE"}
+            self._done_at["agents"] = snapshot.time
+        return self._agents
+
+    def with_facts(self, snapshot: Snapshot, urgent: bool = False) -> Snapshot:
+        """While an owner waits, only the -notify tasks are looked into, since the choice depends on them."""
+        if not snapshot.tasks:
+            return snapshot
+        notifying = _tasks_of(snapshot, lambda job: job.notify)
+        suspended = [] if urgent else [task for task in snapshot.tasks if "s" in task.state]
+        cpu = self._processor_times(snapshot) if suspended else {}
+        every_task = not urgent and snapshot.examined is not None  # of a few hosts, but not of a whole cell
+        self._read_spool(snapshot, snapshot.tasks if every_task else [*notifying, *suspended])
+        runs = {**self._spooled, **self._from_history(snapshot, [t for t in notifying if t.run not in self._spooled])}
+        agents = {host: snapshot.hosts[host] for host in self.agents(snapshot, urgent) & snapshot.hosts.keys()}
+        for task in _tasks_of(snapshot, lambda job: job.pe in self._loose):
+            runs[task.run] = runs.get(task.run, NO_FACTS)._replace(loose=True)
+        for task in suspended:
+            lag = max(self._hosts[host].report_time for host in task.hosts)
+            runs[task.run] = runs.get(task.run, NO_FACTS)._replace(cpu=cpu.get(task.id), report_time=lag)
+        hosts = {**snapshot.hosts, **{name: host._replace(agent=True) for name, host in agents.items()}}
+        return replace(snapshot, runs=runs, hosts=hosts)
+
+    def survey(self, snapshot: Snapshot) -> dict[str, int] | None:
+        """Since when each host, and each queue as `name@`, has been seen to send no signal. None if it is not due."""
+        if not self._is_due("survey", snapshot.time, _SURVEY_EVERY):
+            return None
+        self._read_hosts(snapshot, snapshot.hosts)
+        self._read_queues(snapshot)
+        self.agents(snapshot)
+        self._spooled = {run: facts for run, facts in self._spooled.items() if snapshot.task(run)}
+        self._done_at["survey"], earlier = snapshot.time, self._recall()
+        return {name: earlier.get(name, snapshot.time) for name in sorted(self._silent(snapshot))}
+
+    def _is_due(self, work: str, now: int, every: int) -> bool:
+        return work not in self._done_at or not 0 <= now - self._done_at[work] < every
+
+    def _processor_times(self, snapshot: Snapshot) -> Mapping[str, float]:
+        """By task id, since some dialects give no start time under -ext."""
+        if self._is_due("cpu", snapshot.time, _SAMPLE_EVERY):
+            listing = reader.start_qstat(self._engine, "s", "-ext").output()
+            with reading("qstat's reply"):
+                self._cpu = {
+                    task_id(int(row.findtext("JB_job_number")), int(row.findtext("tasks") or 0)): float(used)
+                    for row in listed_elements(chunked(listing), "qstat's reply")
+                    if row.get("state") == "running" and (used := row.findtext("cpu_usage"))
+                }
+            self._done_at["cpu"] = snapshot.time
+        return self._cpu
+
+    def _read_hosts(self, snapshot: Snapshot, hosts: Collection[str]) -> None:
+        for host, settings in host_configurations(self._engine, hosts).items() if hosts else ():
+            self._hosts[host] = _HostSettings(
+                snapshot.time,
+                settings.get("execd_spool_dir", ""),
+                int(amount_or_none(settings.get("load_report_time")) or _USUAL_REPORT_TIME),
+                sends_no_notice(settings),
+            )
+
+    def _read_queues(self, snapshot: Snapshot) -> None:
+        self._notify_times = {name: notify_time(queue) for name, queue in objects.read(self._engine, QUEUES).items()}
+        self._done_at["queues"] = snapshot.time
+
+    def _read_spool(self, snapshot: Snapshot, tasks: Collection[Task]) -> None:
+        unknown = [task for task in tasks if task.run not in self._spooled]
+        hosts = {host for task in unknown for host in task.hosts}
+        self._read_hosts(snapshot, {part.host for task in tasks for part in task.parts} - self._hosts.keys())
+        folders = {
+            host: folder
+            for host in hosts
+            for name in (host.partition(".")[0], host)
+            if os.path.isdir(folder := f"{self._hosts[host].spool}/{name}/active_jobs")
+        }
+        for task in unknown:
+            for host in folders.keys() & task.hosts:  # only the master host has the file
+                path = f"{folders[host]}/{task.job}.{task.number or 1}/config"
+                with suppress(OSError, KeyError, ValueError), open(path, encoding="latin-1") as file:
+                    config = dict(_SPOOLED.findall(file.read(_MAX_CONFIG_BYTES)))
+                    notify = 0 if config["notify_susp_type"] == _NOTIFY_SUSP_NONE else int(config["notify"])
+                    self._spooled[task.run] = RunFacts(notify, pty=config.get("pty") == "1")
+
+    def _silent(self, snapshot: Snapshot) -> set[str]:
+        """An unreachable host has not heard of its setting."""
+        hosts = {host for host, settings in self._hosts.items() if settings.silent and not snapshot.unreachable(host)}
+        return hosts | {f"{queue}@" for queue, seconds in self._notify_times.items() if not seconds}
+
+    def _from_history(self, snapshot: Snapshot, tasks: Collection[Task]) -> dict[Run, RunFacts]:
+        if not tasks:
+            return {}
+        # The setting may have been removed between the last look at it and a later start.
+        newest = max(task.start for task in tasks)
+        self._read_hosts(snapshot, {h for task in tasks for h in task.hosts if self._hosts[h].read_at <= task.start})
+        if self._done_at.get("queues", 0) <= newest:
+            self._read_queues(snapshot)
+        silent, facts = self._silent(snapshot), {}
+        since = {name: time for name, time in self._recall().items() if name in silent}
+        for task in tasks:
+            # execd hears of a change with its next load report, whose interval may have been part of that change.
+            latest = task.start - 2 * max(_USUAL_REPORT_TIME, *(self._hosts[host].report_time for host in task.hosts))
+            names = ((part.host, f"{part.queue}@") for part in task.parts)
+            safe = all(any(name in since and since[name] <= latest for name in either) for either in names)
+            seconds = max(self._notify_times.get(part.queue) or USUAL_NOTIFY for part in task.parts)
+            facts[task.run] = RunFacts(0 if safe else seconds)
+        return facts
+
+
+def host_configurations(engine: GridEngine, hosts: Collection[str]) -> dict[str, Attributes]:
+    """Each attribute of a host's own configuration replaces the whole of the global one."""
+    usual, spelling = objects.show(engine, GLOBAL), engine.cell.host_names(hosts)
+    own = objects.read(engine, HOST_CONFIGS, [name for name in objects.names(engine, HOST_CONFIGS) if name in spelling])
+    own = {spelling.resolve(name): attributes for name, attributes in own.items()}
+    return {host: {**usual, **own.get(host, {})} for host in hosts}
+
+
+def sends_no_notice(configuration: Attributes) -> bool:
+    return params(configuration.get("execd_params", "")).get("NOTIFY_SUSP", "").lower() == "none"
+
+
+def notify_time(queue: Attributes) -> int:
+    usual, overrides = split_overrides(queue.get("notify", ""))
+    times = (amount_or_none(value) for value in (usual, *overrides.values()))
+    return max(USUAL_NOTIFY if seconds is None else int(min(seconds, 2**31)) for seconds in times)
+
+
+def hosts_with_agent(engine: GridEngine) -> list[str]:
+    """Only a load value counts: the same number in a host's complex_values would outlive the agent."""
+    reply = engine.start("qhost", "-xml", "-F", AGENT).reply()
+    if AGENT.encode() not in reply.out or reply.status:  # the cell may have no such complex
+        return []
+    with reading("qhost's reply"):
+        return [
+            text_of(value.getparent().get("name"))
+            for value in parse(reply.out, "qhost's reply", "qhost").iter("resourcevalue")
+            if value.get("name") == AGENT and value.get("dominance") == "hl" and amount_or_none(value.text) == 1
+        ]
+
+
+def _tasks_of(snapshot: Snapshot, wanted: Callable[[Job], bool]) -> list[Task]:
+    return [task for job in snapshot.jobs.values() if wanted(job) for task in snapshot.tasks_of(job.number)]
