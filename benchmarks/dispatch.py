@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from plugins.module_utils._core.cluster.actions import HOLD, ORDER
 from plugins.module_utils._core.cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
+from plugins.module_utils._core.cluster.rules import Complex, ParallelEnvironment, QueueRules, Rules
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.dispatch.ledger import Ledger
 from plugins.module_utils._core.dispatch.planner import plan
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
-from plugins.module_utils._core.dispatch.view import ParallelEnvironment, View
+from plugins.module_utils._core.dispatch.view import View
 from plugins.module_utils._core.options import build
 
 from .harness import Figure, best_of
@@ -46,7 +47,12 @@ def busy_cluster(waiting):
     consumables = {"h_vmem": Consumable(per_slot=True, default=2**30)}
     snapshot = Snapshot(NOW, tasks, pending, {i.name: i for i in instances}, hosts, jobs, consumables=consumables)
     groups = {number: f"group{number % 10}" for number in jobs}
-    return View(snapshot, pes={"smp": ParallelEnvironment(10**6, "$pe_slots")}, groups=groups)
+    rules = Rules(
+        {"h_rt": Complex("TIME"), "h_vmem": Complex("MEMORY")},
+        dict.fromkeys(snapshot.instances, QueueRules(limits={"h_rt": "INFINITY", "h_vmem": "INFINITY"})),
+        {"smp": ParallelEnvironment(10**6, "$pe_slots")},
+    )
+    return View(replace(snapshot, rules=rules), groups=groups)
 
 
 def all_day(options):

@@ -180,7 +180,6 @@ def test_each_field_of_the_model_has_been_decided_on():
         "pe",
         "project",
         "group",
-        "instances",
     }
     left_out = {
         (cls.__name__, name)
@@ -201,7 +200,9 @@ def test_each_field_of_the_model_has_been_decided_on():
             "jobs",
             "hostgroups",
             "consumables",
-            "openings",
+            "rules",
+            "requeue_targets",
+            "whole_cell",
             "examined",
             "remembered",
             "filtered",

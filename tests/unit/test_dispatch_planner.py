@@ -11,18 +11,19 @@ from hypothesis import strategies as st
 from plugins.module_utils._core.cluster.actions import Item
 from plugins.module_utils._core.cluster.ledger import UNSURE, Owned
 from plugins.module_utils._core.cluster.model import Consumable, Host, Job, Part, Pending, QueueInstance, Task
+from plugins.module_utils._core.cluster.rules import Access, Complex, ParallelEnvironment, QueueRules, Rules
 from plugins.module_utils._core.cluster.snapshot import Snapshot
-from plugins.module_utils._core.dispatch import gates, reasons
+from plugins.module_utils._core.cluster.units import fewest_slots
+from plugins.module_utils._core.dispatch import blocking_quotas, reasons
 from plugins.module_utils._core.dispatch.jobs import Budget
 from plugins.module_utils._core.dispatch.ledger import Ledger
 from plugins.module_utils._core.dispatch.planner import plan, plan_release
 from plugins.module_utils._core.dispatch.policy import JOB_ORDERS, DispatchPolicy
 from plugins.module_utils._core.dispatch.scheduler import MOST_TICKETS
-from plugins.module_utils._core.dispatch.scope import Scope, scope_of
+from plugins.module_utils._core.dispatch.scope import TaskScope, scope_of
 from plugins.module_utils._core.dispatch.tickets import numbered
-from plugins.module_utils._core.dispatch.view import Memory, ParallelEnvironment, QueueRules, View
+from plugins.module_utils._core.dispatch.view import View
 from plugins.module_utils._core.errors import GridwardenError
-from plugins.module_utils._core.gridengine.offers import fewest_slots
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes.outcome import Outcome
 from plugins.module_utils._core.store import snapshots
@@ -38,12 +39,18 @@ CONFIG = {
     Item("queue_calendar", "guest.q"): "NONE",
     Item("queue_calendar", "owner.q"): "NONE",
 }
+COMPLEXES = {
+    **dict.fromkeys(("h_vmem", "mem_free", "mem_total"), Complex("MEMORY")),
+    "arch": Complex("STRING", "=="),
+}
+PES = {"smp": ParallelEnvironment(99, "$pe_slots"), "mpi": ParallelEnvironment(99, "$fill_up")}
 
 
 class Cell:
     """Hosts of four slots and 8 GiB, on which a plan can be carried out."""
 
-    def __init__(self, hosts=("n1",), **facts):
+    def __init__(self, hosts=("n1",), rules=None, **facts):
+        self.rules = rules or {}
         self.now, self.hosts, self.facts = 1_900_000_000, dict.fromkeys(hosts, ""), facts
         self.jobs, self.pending, self.tasks, self.held = {}, [], [], set()
         self.config, self.ledger = dict(CONFIG), Ledger()
@@ -82,9 +89,9 @@ class Cell:
             {host: Host(host, free=memory(host)) for host in self.hosts},
             dict(self.jobs),
             consumables={"h_vmem": Consumable(per_slot=True, default=0)},
+            rules=Rules(**{"complexes": COMPLEXES, "pes": PES, **self.rules}),
         )
-        pes = {"smp": ParallelEnvironment(99, "$pe_slots"), "mpi": ParallelEnvironment(99, "$fill_up")}
-        return View(snapshot, dict(self.config), pes=pes, operator_holds=frozenset(self.held), **self.facts)
+        return View(snapshot, dict(self.config), operator_holds=frozenset(self.held), **self.facts)
 
     def plan(self, budget=None, **options):
         usual = {"prime_start": "00:00", "prime_end": "24:00", "configure_scheduler": True}
@@ -143,12 +150,13 @@ def test_policy_with_no_part_set_changes_nothing():
         ({"queue": "(guest.q|x)&y"}, reasons.NO_QUEUE),
         ({"queue": "gone.q"}, reasons.NO_QUEUE),
         ({"arch": "vax"}, reasons.NO_MATCH),
+        ({"arch": "vax|lx-*"}, reasons.READY),
         ({"state": "Eqw"}, reasons.IN_ERROR),
         ({"state": "hqw"}, reasons.HELD),
     ],
 )
 def test_room_is_free_now_or_not_yet_or_never(job, reason):
-    cell = Cell(("n1", "n2"), selections={(("arch", "vax"),): frozenset()})
+    cell = Cell(("n1", "n2"), {"host_values": {"n1": {"arch": "lx-amd64"}}})
     cell.hosts["n2"] = "au"
     cell.start(2, h_vmem="1G")
     number = cell.submit(**job)
@@ -157,7 +165,7 @@ def test_room_is_free_now_or_not_yet_or_never(job, reason):
 
 
 def test_memory_that_is_reported_and_not_counted_down():
-    cell = Cell(memory={"n1": Memory(now=2 * GIB, ever=16 * GIB)})
+    cell = Cell(rules={"host_values": {"n1": {"mem_free": "2.000G", "mem_total": "16.000G"}}})
     numbers = [cell.submit(mem_free=size) for size in ("1G", "4G", "32G")]
 
     found = cell.plan(memory_complex="mem_free").reasons
@@ -174,7 +182,9 @@ def test_job_is_deleted_only_if_the_qmaster_agrees():
 
 
 def test_owners_go_first_and_access_lists_decide_who_is_one():
-    cell = Cell(rules={"owner.q@n1": QueueRules(users=frozenset({"@physics"}))}, groups={1: "art", 2: "physics"})
+    cell = Cell(
+        rules={"queues": {"owner.q@n1": QueueRules(Access(frozenset({"@physics"})))}}, groups={1: "art", 2: "physics"}
+    )
     guest, owner = cell.submit(queue="", age=1000), cell.submit(queue="")
 
     made = cell.plan(**STARVE, priority_queues=["owner.q"], queue_priorities={"guest.q": 9})
@@ -190,7 +200,8 @@ def test_job_over_a_limit_neither_starves_nor_blocks_its_queue():
     made = cell.plan(prime={"help_starving": True, "strict_fifo": True}, starving_after=100, limits={"per_user": 1})
 
     assert made.starving is None
-    assert made.reasons == {limited: "its user's limit of 1 running jobs in the cell is reached", other: reasons.READY}
+    assert str(made.reasons[limited]) == "its user's limit of 1 running jobs in the cell is reached"
+    assert made.reasons[other] == reasons.READY
 
 
 def test_only_the_emptiest_host_is_drained_for_a_starving_job():
@@ -201,7 +212,7 @@ def test_only_the_emptiest_host_is_drained_for_a_starving_job():
 
     cell.apply(cell.plan(**STARVE))
 
-    assert cell.config[gates.STARVING].splitlines()[2:] == [
+    assert cell.config[blocking_quotas.STARVING].splitlines()[2:] == [
         "limit users ann pes smp queues guest.q hosts n2 to slots=999999999",
         "limit queues guest.q hosts n2 to slots=0",
     ]
@@ -235,7 +246,7 @@ def test_odd_user_name_never_becomes_part_of_a_rule():
 
     cell.apply(cell.plan(**FIFO, limits={"per_user": 5}, priority_queues=["owner.q"]))
 
-    assert gates.FIFO in cell.config
+    assert blocking_quotas.FIFO in cell.config
     assert not any("x to" in text for text in cell.config.values())
 
 
@@ -352,13 +363,13 @@ def scope_in(cell, policy):
 @pytest.mark.parametrize(
     ("job", "options", "scope"),
     [
-        ({}, {"prime": {"job_order": "no_sort"}}, Scope(())),
-        ({}, STARVE, Scope(())),
-        ({"tasks": 3}, {}, Scope(("ann",))),
-        ({}, {"limits": {"per_user": 3}}, Scope(("ann",))),
-        ({}, {"limits": {"total": 3}}, Scope(("*",))),
-        ({"age": 1000}, STARVE, Scope(("*",), requests=True, placed=True)),
-        ({"h_vmem": "1G"}, {}, Scope(("*",), requests=True, placed=True)),
+        ({}, {"prime": {"job_order": "no_sort"}}, TaskScope(())),
+        ({}, STARVE, TaskScope(())),
+        ({"tasks": 3}, {}, TaskScope(("ann",))),
+        ({}, {"limits": {"per_user": 3}}, TaskScope(("ann",))),
+        ({}, {"limits": {"total": 3}}, TaskScope(("*",))),
+        ({"age": 1000}, STARVE, TaskScope(("*",), requests=True, placed=True)),
+        ({"h_vmem": "1G"}, {}, TaskScope(("*",), requests=True, placed=True)),
     ],
 )
 def test_running_tasks_are_read_only_for_the_parts_that_need_them(job, options, scope):
@@ -370,10 +381,9 @@ def test_tasks_outside_the_scope_change_no_plan(jobs, options, limits, small_pe)
     cell = crowded(jobs)
     cell.start(user="ann", queue="owner.q")
     policy = build(DispatchPolicy, {**options, "limits": limits, "prime_start": "00:00", "prime_end": "24:00"})
-    whole = cell.view()
     if small_pe:
-        whole = replace(whole, pes={"smp": ParallelEnvironment(6, "$pe_slots")})
-        cell.view = lambda: whole
+        cell.rules["pes"] = {"smp": ParallelEnvironment(6, "$pe_slots")}
+    whole = cell.view()
     scope = scope_in(cell, policy)
     tasks = [task for task in cell.tasks if {"*", task.user} & set(scope.users)]
     known = {row.job for row in cell.pending} | {task.job for task in tasks if scope.requests}
@@ -405,9 +415,7 @@ def test_new_job_renumbers_few_others_wherever_it_lands(where):
 
 
 def test_slot_ranges_count_by_their_smallest():
-    ranges = ((1, b"8"), (2, b"2-8"), (3, b"-8"), (4, b"16,4-6"))
-    rows = (b'<JB_job_number>%d</JB_job_number><requested_pe name="p">%s</requested_pe>' % row for row in ranges)
-    assert fewest_slots(b"".join(rows)) == {2: 2, 3: 1, 4: 4}
+    assert list(map(fewest_slots, ["8", "2-8", "-8", "4-", "16,4-6"])) == [8, 2, 1, 4, 4]
 
 
 STORED = {

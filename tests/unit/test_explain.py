@@ -11,7 +11,7 @@ from plugins.module_utils._core.cluster.units import iso, timestamp
 from plugins.module_utils._core.explain.answer import MAX_FINDINGS, answer
 from plugins.module_utils._core.explain.facts import JobFacts
 from plugins.module_utils._core.explain.history import JobId
-from plugins.module_utils._core.gridengine.waiting import Waiting
+from plugins.module_utils._core.gridengine.scheduler_queries import Waiting
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
 from plugins.module_utils._core.preempt.planner import plan
 from plugins.module_utils._core.store import snapshots
@@ -165,7 +165,7 @@ def waiting(job, state="qw", ranges="", tasks=1):
 
 
 def test_pending_owner_learns_which_guest_holds_its_slots_and_the_option():
-    jobs = {2: {"queues": ("owner.q",), "notes": {"gridwarden_waiting": "over its limit"}}}
+    jobs = {2: {"queues": ("owner.q@a",), "notes": {"gridwarden_waiting": "over its limit"}}}
     snapshot = snapshot_of([task(1, 4)], jobs, pending=[waiting(2)])
     snapshot = replace(snapshot, hosts={**snapshot.hosts, "a": Host("a", free={"slots": 0})})
 

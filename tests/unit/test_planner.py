@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils._core.cluster.model import Consumable, Host, Opening, Pending
+from plugins.module_utils._core.cluster.model import Consumable, Host, Pending
 from plugins.module_utils._core.cluster.units import time_limit
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
 from plugins.module_utils._core.preempt.notes import wanted_notes
@@ -210,9 +210,7 @@ class TestPendingOwner:
             tasks, {50: {"queues": ("owner.q",)}}, pending=[row], consumables={"slots": Consumable(True, 1)}
         )
         hosts = {h: Host(h, free={"slots": 4 - sum(each.slots_on(h) for each in tasks)}) for h in "ab"}
-        return replace(
-            snapshot, hosts={**snapshot.hosts, **hosts}, openings={50: Opening(("owner.q@a", "owner.q@b"), waiting)}
-        )
+        return replace(snapshot, hosts={**snapshot.hosts, **hosts}, requeue_targets={50: ("owner.q@a", "owner.q@b")})
 
     def test_takes_the_host_that_loses_least(self):
         tasks = [

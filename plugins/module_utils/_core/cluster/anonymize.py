@@ -12,7 +12,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from . import extra_time
-from .model import BATCH, Consumable, Host, Job, Opening, Part, Pending, QueueInstance, Task
+from .model import BATCH, Consumable, Host, Job, Part, Pending, QueueInstance, Task
 from .names import HostNames, host_matches, is_pattern, matches
 from .snapshot import Snapshot, kind_by_name
 from .units import amount_or_none
@@ -31,8 +31,7 @@ KEPT: dict[type, tuple[str, ...]] = {
     ),
     QueueInstance: ("slots", "used", "reserved", "state", "time_limit", "suspend_method", "rerun"),
     Host: ("processors", "load", "agent"),
-    Consumable: ("per_slot", "default"),
-    Opening: ("tasks",),
+    Consumable: ("per_slot", "default", "per_host", "exclusive"),
 }
 # Grid Engine's own resources, the same at every site. The planners know some by name.
 _STANDARD = frozenset({"slots", "h_rt", "s_rt", "h_cpu", "s_cpu", "h_vmem", "s_vmem", "mem_free", "virtual_free"})
@@ -116,10 +115,7 @@ class Anonymizer:
             _copy(host, name=self.host(host.name), free=self._by_resource(host.free)) for host in shown.hosts.values()
         ]
         groups = {self.place(name): frozenset(map(self.host, sorted(its))) for name, its in shown.hostgroups.items()}
-        openings = {
-            job: _copy(opening, instances=tuple(map(self.instance, opening.instances)))
-            for job, opening in (shown.openings or {}).items()
-        }
+        targets = {job: tuple(map(self.instance, names)) for job, names in (shown.requeue_targets or {}).items()}
         return Snapshot(
             time=shown.time,
             tasks=tasks,
@@ -129,7 +125,7 @@ class Anonymizer:
             jobs=jobs,
             hostgroups={**groups, **self._pattern_groups},
             consumables=self._by_resource({name: _copy(item) for name, item in shown.consumables.items()}),
-            openings=None if shown.openings is None else openings,
+            requeue_targets=None if shown.requeue_targets is None else targets,
             runs=shown.runs,
             filtered=shown.filtered,
             examined=None if shown.examined is None else frozenset(map(self.host, shown.examined)),

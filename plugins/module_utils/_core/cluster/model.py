@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from .units import amount_or_none
-
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
 BATCH = "batch"
@@ -185,14 +183,5 @@ class Host(NamedTuple):
 class Consumable(NamedTuple):
     per_slot: bool
     default: float
-
-    def held(self, requested: str | None, slots: int) -> float:
-        each = amount_or_none(requested)
-        return (self.default if each is None else each) * (slots if self.per_slot else 1)
-
-
-class Opening(NamedTuple):
-    """Where only host consumables keep a pending job out, and how many of its tasks may start."""
-
-    instances: tuple[str, ...]
-    tasks: int
+    per_host: bool = False  # Open Cluster Scheduler's HOST
+    exclusive: bool = False

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from .model import BATCH, LOGIN, Consumable, Host, Job, Opening, Pending, QueueInstance, Run, RunFacts, Task
+from .model import BATCH, LOGIN, Consumable, Host, Job, Pending, QueueInstance, Run, RunFacts, Task
+from .rules import Rules
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
@@ -37,12 +38,14 @@ class Snapshot:
     jobs: Mapping[int, Job] = field(default_factory=dict)
     hostgroups: Mapping[str, frozenset[str]] = field(default_factory=dict)
     consumables: Mapping[str, Consumable] = field(default_factory=dict)
-    # None where nobody asked the qmaster, as in a saved file.
-    openings: Mapping[int, Opening] | None = None
+    rules: Rules = field(default_factory=Rules)
+    # By pending job, the instances that the qmaster refuses it only for a shortage. None where nobody could ask.
+    requeue_targets: Mapping[int, tuple[str, ...]] | None = None
     # A pass reads the tasks of only the hosts that can need action. None means every host.
     examined: frozenset[str] | None = None
     remembered: frozenset[str] = frozenset()  # examined hosts whose facts come from an earlier read
     runs: Mapping[Run, RunFacts] = field(default_factory=dict)
+    whole_cell: Snapshot | None = None  # beside a few examined hosts, where pending owners are to be judged
     filtered: bool = False  # some of its hosts' tasks were left out, so nothing can be planned from it
 
     def job(self, number: int) -> Job:

@@ -13,6 +13,7 @@ _MULTIPLIERS = {
     **{letter: 1024**power for power, letter in enumerate("KMGT", 1)},
 }
 _RANGE = re.compile(r"(\d+)(?:-(\d+)(?::(\d+))?)?")
+ROUNDING = 1.0005  # qhost prints sizes to three decimals
 LAST_SECOND = 253402300799  # the end of the year 9999
 
 
@@ -38,6 +39,11 @@ def amount_or_none(text: str | None) -> float | None:
         return amount(text) if text else None
     except ValueError:
         return None
+
+
+def is_true(text: str | None) -> bool:
+    """qhost prints a boolean as a number."""
+    return (text or "").upper() == "TRUE" or bool(amount_or_none(text))
 
 
 def time_limit(values: Mapping[str, str]) -> int | None:
@@ -80,6 +86,12 @@ def count_tasks(ranges: str) -> int:
             raise ValueError(f"{ranges[:40]!r} is not a task range")
         total += (last - first) // step + 1
     return total
+
+
+@lru_cache(maxsize=256)
+def fewest_slots(ranges: str) -> int:
+    """Of a request such as `16,4-6` or `-8`, for which qstat may show the most or the average."""
+    return min(max(1, int(piece.partition("-")[0].strip() or 1)) for piece in ranges.split(","))
 
 
 def as_ranges(numbers: Iterable[int]) -> list[str]:

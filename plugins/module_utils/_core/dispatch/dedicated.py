@@ -15,7 +15,6 @@ from .times import Span
 ORDINARY, DEDICATED = f"{PREFIX}ordinary", f"{PREFIX}dedicated"
 _LONG_AGO = 1577923200  # 2020; a fixed time, so that the calendar's text stays the same
 _LAST_EDGE = 10  # seconds of "off" that make the end of the last window an edge too
-_WHY = "dedicated time lies ahead"
 
 
 def may_replace(calendar: str) -> bool:
@@ -41,14 +40,14 @@ def calendars(
     """`zone` is the qmaster's, in which it reads calendars."""
     if not windows:
         return {}
-    wanted = {Item(CALENDAR, ORDINARY): Wanted(_off(windows, zone), _WHY)}
+    wanted = {Item(CALENDAR, ORDINARY): Wanted(_off(windows, zone), reasons.WINDOW_AHEAD)}
     if policy.dedicated_queue:
         ends, starts = [end for _start, end in windows], [start for start, _end in windows]
         between = zip([_LONG_AGO, *ends], [*starts, ends[-1] + _LAST_EDGE])
-        wanted[Item(CALENDAR, DEDICATED)] = Wanted(_off(between, zone), _WHY)
+        wanted[Item(CALENDAR, DEDICATED)] = Wanted(_off(between, zone), reasons.WINDOW_AHEAD)
     for item, calendar in config.items():
         if item.kind == QUEUE_CALENDAR and may_replace(calendar):
-            wanted[item] = Wanted(DEDICATED if item.name == policy.dedicated_queue else ORDINARY, _WHY)
+            wanted[item] = Wanted(DEDICATED if item.name == policy.dedicated_queue else ORDINARY, reasons.WINDOW_AHEAD)
     return wanted
 
 

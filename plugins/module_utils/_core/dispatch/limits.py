@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..cluster.actions import Item
 from ..cluster.owned import COMPLEX, PREFIX, QUOTA, USERSET, Wanted
+from ..cluster.reasons import Reason
 from . import reasons
 from .policy import DispatchPolicy, Limits
 from .quotas import can_name, quota_set, rule
@@ -15,12 +16,11 @@ from .view import COUNTER, View
 
 TOTAL, PER_USER, PER_GROUP = SCOPES = ("total", "per_user", "per_group")
 GROUP_PREFIX = f"{PREFIX}group_"
-_WHY = "it enforces a limit on running jobs"
 _MAXUJOBS = "the scheduler's maxujobs"
 
 
-class Bucket(NamedTuple):
-    """The jobs that one limit counts together."""
+class RunLimit(NamedTuple):
+    """One limit, for the jobs that it counts together."""
 
     scope: str
     who: str
@@ -29,78 +29,82 @@ class Bucket(NamedTuple):
     guests_only: bool = False
 
     @property
-    def reason(self) -> str:
-        return reasons.at_limit(self.scope, self.queue, self.most)
+    def reason(self) -> Reason:
+        return reasons.AT_LIMIT[self.scope].given(most=self.most, where=self.queue or "the cell")
 
 
-class Counts:
-    """Frozen guests count against guests, so that they cannot pile up, and never against owners."""
+class RunningJobs:
+    """Suspended guests count against guests, so that they cannot pile up, and never against owners."""
 
     def __init__(self, view: View, policy: DispatchPolicy, owners: Collection[str], maxujobs: int) -> None:
         self._owners, self._maxujobs = owners, maxujobs
         self._limits = {"": policy.limits, **{entry.queue: entry for entry in policy.queue_limits}}
-        self._buckets: dict[tuple[str, str, str], list[Bucket]] = {}
-        self._barriers: dict[tuple[str, str, Sequence[str]], tuple[Bucket | None, Sequence[str]]] = {}
-        self._running: Counter[Bucket] = Counter()
-        self.frozen: Counter[tuple[str, str]] = Counter()  # by scope and who
+        self._applying: dict[tuple[str, str, str], list[RunLimit]] = {}
+        self._reached: dict[tuple[str, str, Sequence[str]], tuple[RunLimit | None, Sequence[str]]] = {}
+        self._running: Counter[RunLimit] = Counter()
+        self.suspended_guests: Counter[tuple[str, str]] = Counter()  # by scope and who
         self.any = bool(maxujobs) or any(_scopes(limits) for limits in self._limits.values())
         tasks = view.snapshot.tasks if self.any else ()
         alike = Counter(
             (task.user, view.groups.get(task.job, ""), task.parts[0].queue, task.suspended) for task in tasks
         )
         for (user, group, queue, suspended), count in alike.items():
-            frozen = bool(suspended and owners and queue not in owners)
-            if frozen:
-                self.frozen.update(dict.fromkeys(zip(SCOPES, ("", user, group)), count))
-            for bucket in self._buckets_of(user, group, queue):
-                if not frozen or bucket.queue or bucket.guests_only:
-                    self._running[bucket] += count
+            is_suspended_guest = bool(suspended and owners and queue not in owners)
+            if is_suspended_guest:
+                self.suspended_guests.update(dict.fromkeys(zip(SCOPES, ("", user, group)), count))
+            for limit in self._limits_on(user, group, queue):
+                if not is_suspended_guest or limit.queue or limit.guests_only:
+                    self._running[limit] += count
 
-    def barrier(self, user: str, group: str, queues: Sequence[str]) -> tuple[Bucket | None, Sequence[str]]:
+    def limit_reached(self, user: str, group: str, queues: Sequence[str]) -> tuple[RunLimit | None, Sequence[str]]:
         """The limit that keeps a job out of all its `queues`, if one does, and the queues that are left to it."""
         if not self.any:
             return None, queues
         key = user, group, queues
-        if key not in self._barriers:
+        if key not in self._reached:
             full = {queue: self._full(user, group, queue) for queue in queues}
             left = tuple(queue for queue in queues if not full[queue])
-            self._barriers[key] = (None if left or not queues else full[queues[0]], left)
-        return self._barriers[key]
+            self._reached[key] = (None if left or not queues else full[queues[0]], left)
+        return self._reached[key]
 
     def add(self, user: str, group: str, queue: str) -> None:
-        for bucket in self._buckets_of(user, group, queue):
-            self._running[bucket] += 1
-            if self._running[bucket] == bucket.most:
-                self._barriers.clear()
+        for limit in self._limits_on(user, group, queue):
+            self._running[limit] += 1
+            if self._running[limit] == limit.most:
+                self._reached.clear()
 
-    def _full(self, user: str, group: str, queue: str) -> Bucket | None:
-        return next((each for each in self._buckets_of(user, group, queue) if self._running[each] >= each.most), None)
+    def _full(self, user: str, group: str, queue: str) -> RunLimit | None:
+        return next((each for each in self._limits_on(user, group, queue) if self._running[each] >= each.most), None)
 
-    def _buckets_of(self, user: str, group: str, queue: str) -> list[Bucket]:
+    def _limits_on(self, user: str, group: str, queue: str) -> list[RunLimit]:
         """The narrowest first: a reason that names it changes least often."""
         key = user, group, queue
-        if key not in self._buckets:
+        if key not in self._applying:
             who = {TOTAL: "", PER_USER: user, PER_GROUP: group}
             found = [
-                Bucket(scope, who[scope], where, most)
+                RunLimit(scope, who[scope], where, most)
                 for where in (queue, "")
                 for scope, most in _scopes(self._limits.get(where, Limits()))
             ]
             if self._owners and queue not in self._owners:
-                found += [bucket._replace(guests_only=True) for bucket in found if not bucket.queue]
+                found += [limit._replace(guests_only=True) for limit in found if not limit.queue]
             if self._maxujobs:
-                found.append(Bucket(PER_USER, user, _MAXUJOBS, self._maxujobs))
-            self._buckets[key] = sorted(found, key=lambda bucket: (PER_USER, PER_GROUP, TOTAL).index(bucket.scope))
-        return self._buckets[key]
+                found.append(RunLimit(PER_USER, user, _MAXUJOBS, self._maxujobs))
+            self._applying[key] = sorted(found, key=lambda limit: (PER_USER, PER_GROUP, TOTAL).index(limit.scope))
+        return self._applying[key]
 
 
 def quota_objects(
-    policy: DispatchPolicy, owners: Collection[str], counts: Counts, seen_groups: Iterable[str], queues: Collection[str]
+    policy: DispatchPolicy,
+    owners: Collection[str],
+    counts: RunningJobs,
+    seen_groups: Iterable[str],
+    queues: Collection[str],
 ) -> dict[Item, Wanted]:
     groups = sorted(filter(can_name, set(seen_groups))) if policy.limits_groups else []
     sets: dict[str, list[str]] = {}
     for scope, most in _scopes(policy.limits):
-        extra = {who: count for (kind, who), count in counts.frozen.items() if kind == scope}
+        extra = {who: count for (kind, who), count in counts.suspended_guests.items() if kind == scope}
         sets[scope] = list(_rules(scope, most, groups, extra))
         if owners:
             sets[f"guests_{scope}"] = list(_rules(scope, most, groups, {}, [f"!{queue}" for queue in owners]))
@@ -111,12 +115,16 @@ def quota_objects(
         return {}
     return {
         # Every job takes one by default. No host offers it, so a job that asks for 0 to slip past finds no queue.
-        Item(COMPLEX, COUNTER): Wanted(f"{COUNTER} INT <= YES JOB 1 0", "it counts running jobs for the limits"),
+        Item(COMPLEX, COUNTER): Wanted(f"{COUNTER} INT <= YES JOB 1 0", reasons.COUNTS_JOBS),
         **{
-            Item(USERSET, GROUP_PREFIX + group): Wanted(f"type ACL\nfshare 0\noticket 0\nentries @{group}", _WHY)
+            Item(USERSET, GROUP_PREFIX + group): Wanted(
+                f"type ACL\nfshare 0\noticket 0\nentries @{group}", reasons.ENFORCES_LIMIT
+            )
             for group in groups
         },
-        **{Item(QUOTA, PREFIX + name): Wanted(quota_set(rules), _WHY) for name, rules in sets.items()},
+        **{
+            Item(QUOTA, PREFIX + name): Wanted(quota_set(rules), reasons.ENFORCES_LIMIT) for name, rules in sets.items()
+        },
     }
 
 

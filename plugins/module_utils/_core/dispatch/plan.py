@@ -10,6 +10,7 @@ from typing import Any
 
 from ..cluster.actions import Action
 from ..cluster.plan import BasePlan
+from ..cluster.reasons import Reason
 from ..cluster.snapshot import grouped
 from ..cluster.units import as_ranges
 from .ledger import Ledger
@@ -24,7 +25,7 @@ class Plan(BasePlan):
     notes: Mapping[int, str] = field(default_factory=dict)  # those to change; an empty text removes one
     period: str = ""
     order: Sequence[int] = ()
-    reasons: Mapping[int, str] = field(default_factory=dict)
+    reasons: Mapping[int, Reason] = field(default_factory=dict)
     starving: int | None = None
     unsatisfiable: Sequence[int] = ()
 

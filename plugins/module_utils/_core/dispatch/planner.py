@@ -9,23 +9,23 @@ from datetime import timezone, tzinfo
 from ..cluster import owned
 from ..cluster.actions import DELETE, RESERVE, UNRESERVE, Action, Item
 from ..cluster.owned import SCHEDULER, USERSET, Wanted
-from . import dedicated, gates, jobs, limits, reasons, waiting
+from ..cluster.reasons import Reason
+from . import blocking_quotas, dedicated, jobs, limits, reasons, waiting
 from .demand import Demands
 from .jobs import Budget
 from .ledger import Ledger
-from .limits import Counts
+from .limits import RunningJobs
 from .plan import Plan
-from .policy import DispatchPolicy, Period
+from .policy import DispatchPolicy
 from .problems import problems
 from .scheduler import MOST_TICKETS, Scheduler
+from .simulation import SchedulerSimulation
 from .times import Span
 from .view import View
-from .waiting import Waiting
-from .walk import Walk
+from .waiting import WaitingJob
 
 UNLIMITED = Budget()
 _PASSED_OVER_FOR = 3600
-_FOUND_BY_VETTING = (reasons.SITE_QUOTA, reasons.ADVANCE_RESERVATION, reasons.NO_MATCH)
 
 
 def plan(
@@ -43,50 +43,62 @@ def plan(
 
     demands = Demands(view, policy, scheduler, dedicated.Timetable(policy, windows, now))
     owners = [queue for queue in view.queues if demands.is_owner(queue)]
-    counts = Counts(view, policy, owners, int(scheduler.number("maxujobs")))
+    running = RunningJobs(view, policy, owners, int(scheduler.number("maxujobs")))
     oldest_first, why = waiting.survey(view, ledger, demands)
     order = waiting.in_order(oldest_first, period, policy.memory_complex, demands)
-    starving = _starving(oldest_first, view, policy, ledger, counts) if period.help_starving else None
+    starving = _starving(oldest_first, view, policy, ledger, running) if period.help_starving else None
     ahead = _put_first(order, starving, owners) if starving else 0
     # The scheduler would honour a guest's reservation against owners too.
     harmless = not owners or bool(starving and starving.demand.queue in owners)
     may_reserve = harmless and scheduler.reserves and view.may_reserve
-    walk = Walk(view, demands, counts, period.strict_fifo, may_reserve)
-    walk.go(order, starving)
+    simulation = SchedulerSimulation(view, demands, running, period.strict_fifo, may_reserve)
+    simulation.run(order, starving)
     never = sorted(job for job, reason in why.items() if reason in waiting.NEVER)
 
-    wanted.update(limits.quota_objects(policy, owners, counts, _groups(view, ledger), view.queues))
+    wanted.update(limits.quota_objects(policy, owners, running, _groups(view, ledger), view.queues))
     wanted.update(dedicated.calendars(policy, windows, config, zone))
-    if walk.starving_gates:
-        wanted[gates.STARVING] = gates.gate_object(walk.starving_gates, view, "it keeps room for the starving job")
-    if walk.fifo_gates:
-        wanted[gates.FIFO] = gates.gate_object(walk.fifo_gates, view, "a queue's first job cannot start yet")
+    if simulation.starving_quotas:
+        wanted[blocking_quotas.STARVING] = blocking_quotas.as_quota_set(
+            simulation.starving_quotas, view, reasons.KEEPS_ROOM
+        )
+    if simulation.fifo_quotas:
+        wanted[blocking_quotas.FIFO] = blocking_quotas.as_quota_set(
+            simulation.fifo_quotas, view, reasons.FIRST_JOB_WAITS
+        )
     changes = owned.changes(wanted, config, ledger.objects)
 
     foreign = [e.job for e in order if e.job.override_tickets and e.number not in ledger.tickets]
     step = scheduler.ticket_step(max([MOST_TICKETS, *(job.override_tickets for job in foreign)]))
     ranked = order if period.orders_all else order[: ahead + 1] if starving else []
-    placed = jobs.front(ranked, walk.limited, ledger, policy.order_depth, step) if scheduler.follows_tickets else []
-    holds = {each.number: walk.reasons[each.number] for each in walk.behind}
+    placed = (
+        jobs.front(ranked, simulation.limited, ledger, policy.order_depth, step) if scheduler.follows_tickets else []
+    )
+    holds = {each.number: simulation.reasons[each.number] for each in simulation.behind}
     holds.update({job: why[job] for job in never if policy.unsatisfiable == "hold"})
     doomed = [job for job in never if _may_delete(job, view)] if policy.unsatisfiable == "delete" else []
     numbers = [each.number for each in order]
-    why = {**walk.reasons, **why}
-    opening = [each for each in changes.made if each.change and each.change.item in (gates.STARVING, gates.FIFO)]
+    why = {**simulation.reasons, **why}
+    its_place = reasons.ITS_PLACE.given(order=period.job_order or "no_sort", period=name)
+    opening = [
+        each
+        for each in changes.made
+        if each.change and each.change.item in (blocking_quotas.STARVING, blocking_quotas.FIFO)
+    ]
     actions: list[Action] = [
         *(each for each in changes.made if each not in opening),
         *jobs.holding(holds, view, ledger, budget),
-        *jobs.ordering(placed, ledger, step, _order_reason(name, period), budget),
-        *_reserving(starving if walk.reserve else None, ledger),
-        # Only now may a gate open: the right job is first.
+        *jobs.ordering(placed, ledger, step, its_place, budget),
+        *_reserving(starving if simulation.reserve else None, ledger),
+        # Only now may a blocking quota let a job through: the right job is first.
         *opening,
         *jobs.releasing(holds, numbers, ledger, budget),
         *changes.undone,
         *(Action(DELETE, why[job], job=job) for job in doomed),
     ]
     noted = {job: text for job, text in why.items() if job not in doomed} if doomed else why
-    leaders = {each.number for each in (starving, *walk.blockers.values()) if each}
-    excused = {job for job in ledger.leaders if why.get(job) in _FOUND_BY_VETTING}
+    # Others wait for these jobs, so the next pass reads their details.
+    leaders = {each.number for each in (starving, *simulation.blockers.values()) if each}
+    excused = {job for job in ledger.leaders if why.get(job) == reasons.ADVANCE_RESERVATION}
     ledger = replace(ledger, objects=changes.owned, leaders=frozenset(leaders | excused), groups=view.groups)
     ledger = ledger.naming({action.job for action in actions if action.job}, view.snapshot)
     return Plan(
@@ -109,7 +121,7 @@ def plan_release(view: View, ledger: Ledger, budget: Budget = UNLIMITED) -> Plan
     actions: list[Action] = [
         *jobs.releasing({}, (), ledger, budget),
         *changes.undone,
-        *jobs.ordering((), ledger, 1, "", budget),
+        *jobs.ordering((), ledger, 1, reasons.NEEDS_NO_PLACE, budget),
         *_reserving(None, ledger),
     ]
     kept = replace(ledger, objects=changes.owned, let_go=frozenset(), leaders=frozenset(), groups={})
@@ -119,16 +131,16 @@ def plan_release(view: View, ledger: Ledger, budget: Budget = UNLIMITED) -> Plan
 
 def _scheduler_settings(policy: DispatchPolicy, scheduler: Scheduler, windows: Sequence[Span]) -> dict[Item, Wanted]:
     needs = (
-        (scheduler.weights_needed(policy), "override tickets must decide the order"),
-        (scheduler.reservations_needed(windows), "the scheduler must look ahead to dedicated time"),
+        (scheduler.weights_needed(policy), reasons.TICKETS_MUST_DECIDE),
+        (scheduler.reservations_needed(windows), reasons.MUST_LOOK_AHEAD),
     )
     wanted = {Item(SCHEDULER, name): Wanted(text, why) for found, why in needs for name, text in found.items()}
     return wanted if policy.configure_scheduler else {}
 
 
 def _starving(
-    oldest_first: Sequence[Waiting], view: View, policy: DispatchPolicy, ledger: Ledger, counts: Counts
-) -> Waiting | None:
+    oldest_first: Sequence[WaitingJob], view: View, policy: DispatchPolicy, ledger: Ledger, running: RunningJobs
+) -> WaitingJob | None:
     snapshot, found = view.snapshot, None
     since = snapshot.time - policy.starving_after + 1
     for each in oldest_first:
@@ -138,12 +150,12 @@ def _starving(
             continue
         # An array has waited only since its last task started.
         served = max([each.submitted, *(task.start for task in snapshot.tasks_of(each.number))])
-        if served < since and not counts.barrier(each.user, each.group, each.demand.reach.queues)[0]:
+        if served < since and not running.limit_reached(each.user, each.group, each.demand.eligible.queues)[0]:
             found, since = each, served
     return found
 
 
-def _put_first(order: list[Waiting], starving: Waiting, owners: Collection[str]) -> int:
+def _put_first(order: list[WaitingJob], starving: WaitingJob, owners: Collection[str]) -> int:
     """Returns its place: behind a job that a person has put first and, for a guest, behind the owners."""
     order.remove(starving)
     before = () if starving.demand.queue in owners else owners
@@ -153,7 +165,7 @@ def _put_first(order: list[Waiting], starving: Waiting, owners: Collection[str])
 
 
 def _watching(
-    starving: Waiting | None, why: Mapping[int, str], ledger: Ledger, scheduler: Scheduler, now: int
+    starving: WaitingJob | None, why: Mapping[int, Reason], ledger: Ledger, scheduler: Scheduler, now: int
 ) -> Ledger:
     """A job that has its room and still does not start lacks something unseen, and must not keep hosts idle."""
     if not starving or why[starving.number] != reasons.READY:
@@ -164,9 +176,9 @@ def _watching(
     return replace(ledger, ready_since={}, passed_over={**ledger.passed_over, starving.number: now + _PASSED_OVER_FOR})
 
 
-def _reserving(job: Waiting | None, ledger: Ledger) -> list[Action]:
+def _reserving(job: WaitingJob | None, ledger: Ledger) -> list[Action]:
     stale = sorted(ledger.reserved - {job.number} if job else ledger.reserved)
-    actions = [Action(UNRESERVE, "it is no longer starving", job=number) for number in stale]
+    actions = [Action(UNRESERVE, reasons.NO_LONGER_STARVING, job=number) for number in stale]
     return actions + ([Action(RESERVE, reasons.STARVING, job=job.number)] if job and not job.job.reserve else [])
 
 
@@ -179,10 +191,6 @@ def _groups(view: View, ledger: Ledger) -> set[str]:
     """A group keeps its rule when its last job ends, to be ready for its next burst."""
     kept = {item.name.removeprefix(limits.GROUP_PREFIX) for item in ledger.objects if item.kind == USERSET}
     return kept | set(view.groups.values())
-
-
-def _order_reason(name: str, period: Period) -> str:
-    return f"its place under {period.job_order or 'no_sort'} in {name} time"
 
 
 def _ticket_warnings(foreign: Sequence[int]) -> list[str]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..cluster.model import Job, Pending
+from ..cluster.reasons import Reason
+from ..cluster.resources import FreeResources
 from ..cluster.units import amount_or_none
 from . import reasons
 from .demand import Demand, Demands, run_time
@@ -18,7 +20,7 @@ NEVER = (reasons.NEVER_SLOTS, reasons.NEVER_RESOURCES)
 _WAITING_STATES = frozenset("hRqw")
 
 
-class Waiting(NamedTuple):
+class WaitingJob(NamedTuple):
     submitted: int
     number: int
     user: str
@@ -26,13 +28,13 @@ class Waiting(NamedTuple):
     tasks: int  # how many may start
     job: Job
     demand: Demand
-    obstacle: str
+    obstacle: Reason | None
 
 
-def survey(view: View, ledger: Ledger, demands: Demands) -> tuple[list[Waiting], dict[int, str]]:
+def survey(view: View, ledger: Ledger, demands: Demands) -> tuple[list[WaitingJob], dict[int, Reason]]:
     """The jobs that have a place in the order, oldest first, and the reason of each other one."""
     snapshot = view.snapshot
-    found, others = [], {}
+    found, others, free_now = [], {}, FreeResources(demands.needs)
     for row, free in _free_tasks(view, ledger):
         number, tasks = row.job, free
         if tasks <= 0:
@@ -54,15 +56,15 @@ def survey(view: View, ledger: Ledger, demands: Demands) -> tuple[list[Waiting],
             continue
         if job.max_tasks:
             tasks = min(tasks, job.max_tasks - len(snapshot.tasks_of(number)))
-            obstacle = obstacle or (reasons.TASK_LIMIT if tasks <= 0 else "")
-        if not obstacle and row.user in view.allowances and _over_site_quota(view, row.user, demand):
+            obstacle = obstacle or (reasons.TASK_LIMIT if tasks <= 0 else None)
+        if not obstacle and not free_now.quotas_allow(demand.need, demand.eligible.queues):
             obstacle = reasons.SITE_QUOTA
-        found.append(Waiting(row.submitted, number, row.user, group, tasks, job, demand, obstacle))
-    found.sort(key=lambda each: each[:2])
+        found.append(WaitingJob(row.submitted, number, row.user, group, tasks, job, demand, obstacle))
+    found.sort(key=lambda each: (each.submitted, each.number))
     return found, others
 
 
-def in_order(jobs: Sequence[Waiting], period: Period, memory: str, demands: Demands) -> list[Waiting]:
+def in_order(jobs: Sequence[WaitingJob], period: Period, memory: str, demands: Demands) -> list[WaitingJob]:
     """Queue by queue. `jobs` come oldest first, and each sort is stable, so ties go by submission."""
     ordered = list(jobs)
     if period.job_order not in (None, "no_sort"):
@@ -117,12 +119,5 @@ def _free_tasks(view: View, ledger: Ledger) -> Iterator[tuple[Pending, int]]:
     return zip(rows.values(), free.values())
 
 
-def _state_reason(state: str) -> str:
+def _state_reason(state: str) -> Reason:
     return reasons.IN_ERROR if "E" in state else reasons.HELD if "h" in state else reasons.LEAVING
-
-
-def _over_site_quota(view: View, user: str, demand: Demand) -> bool:
-    return any(
-        demand.need.amount(quota.resource) > quota.left and set(demand.reach.queues) <= set(quota.queues or view.queues)
-        for quota in view.allowances[user]
-    )

@@ -9,7 +9,7 @@ from typing import Any
 from ..cluster.formatting import span
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import iso
-from ..gridengine.waiting import Waiting
+from ..gridengine.scheduler_queries import Waiting
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..store.journal import Line

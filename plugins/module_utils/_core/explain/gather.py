@@ -9,16 +9,15 @@ from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
 from ..gridengine import objects, reader
 from ..gridengine.details import read_details
-from ..gridengine.openings import find_openings
 from ..gridengine.reader import ReadScope
-from ..gridengine.waiting import ask_why_waiting
+from ..gridengine.scheduler_queries import ask_why_waiting
 from ..options import fingerprint
 from ..passes import preempt
 from ..passes.site import Site
-from ..preempt import blocked, planner
+from ..passes.waiting_owners import read_whole_cell
+from ..preempt import planner
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
-from ..preempt.ranks import RanksAndCapacities
 from ..store import journal
 from ..store.folder import StateFolder
 from ..store.ledger import DispatchLedgerFile, LedgerFile
@@ -55,12 +54,8 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
         held, eligible = any("h" in row.state for row in rows), any(row.eligible for row in rows)
         waiting = ask_why_waiting(site.engine, wanted.job, rows[0].user, held, eligible)
         snapshot = replace(snapshot, jobs={**snapshot.jobs, **read_details(site.engine, [wanted.job])})
-    asked = (
-        list(blocked.candidates(replace(snapshot, pending=rows), RanksAndCapacities(policy, snapshot)))
-        if policy
-        else []
-    )
-    snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, asked))
+    if rows and policy:
+        snapshot = replace(snapshot, whole_cell=read_whole_cell(site.engine, snapshot, policy, only=[wanted.job]))
     released = site.folder.is_released(preempt.SECTION)
     is_due_anything = not shadow and any(find(snapshot, wanted))
     case = JobFacts(
@@ -78,7 +73,7 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
 
 def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledger) -> Snapshot:
     """What a pass reads, and the job's own hosts. Only on those is every job described, which is what costs."""
-    scope = ReadScope(tasks=True, pending=True, consumables=True, hostgroups=policy.hostgroups if policy else ())
+    scope = ReadScope(tasks=True, pending=True, hostgroups=policy.hostgroups if policy else ())
     cell = reader.read_snapshot(site.engine, scope, site.now())
     if not any(find(cell, wanted)):  # it may have started between the two lists
         cell = reader.with_tasks(site.engine, cell)

@@ -85,7 +85,7 @@ def _add_guests_in_the_way(finding: Finding, case: JobFacts, policy: PreemptPoli
     if not opted_in:
         plan = planner.plan(snapshot, replace(policy, requeue_for_pending_owners=True), plan.ledger, snapshot.time)
     requeues = [action for action in plan.actions if action.kind == REQUEUE and action.owners == (str(row.job),)]
-    hosts = sorted(_hosts_short(snapshot, policy, row) or {host for action in requeues for host in action.hosts})
+    hosts = sorted({host for action in requeues for host in action.hosts} or _hosts_short(snapshot, policy, row))
     if not hosts:
         return
     victims = [action.target for action in requeues]
@@ -104,10 +104,11 @@ def _add_guests_in_the_way(finding: Finding, case: JobFacts, policy: PreemptPoli
 
 def _hosts_short(snapshot: Snapshot, policy: PreemptPolicy, row: Pending) -> set[str]:
     """Those with guests, on which the qmaster says that only a consumable is lacking."""
-    opening, ranks = (snapshot.openings or {}).get(row.job), RanksAndCapacities(policy, snapshot)
+    snapshot = snapshot.whole_cell or snapshot
+    targets, ranks = (snapshot.requeue_targets or {}).get(row.job, ()), RanksAndCapacities(policy, snapshot)
     return {
         item.host
-        for item in (snapshot.instances[name] for name in (opening.instances if opening else ()))
+        for item in (snapshot.instances[name] for name in targets)
         if any(GUEST <= ranks.victim_rank(task) < ranks.rank(item.queue) for task in snapshot.tasks_on(item.host))
     }
 

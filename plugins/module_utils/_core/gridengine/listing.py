@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..cluster.model import Host, Job, Part, Pending, QueueInstance, Task
 from ..cluster.names import HostNames
 from ..cluster.snapshot import Snapshot, kind_by_name
-from ..cluster.units import count_tasks, time_limit, timestamp
+from ..cluster.units import count_tasks, fewest_slots, time_limit, timestamp
 from ..errors import DoubtfulViewError, GridwardenError
 from .document import Element, listed_elements, reading, text_of
 from .hosts import consumable_left, is_consumable, number_or_none
@@ -141,8 +141,9 @@ class _Parser:
         if status == "pending":
             since = row.get("JB_submission_time") or row.get("JAT_submission_time") or row.get("JAT_start_time")
             tasks = count_tasks(ranges) if ranges else 1
+            slots = fewest_slots(row.get("requested_pe") or row["slots"])
             self._listing.pending.append(
-                Pending(job, ranges or "", tasks, timestamp(since or "0"), name, user, state, int(row["slots"]))
+                Pending(job, ranges or "", tasks, timestamp(since or "0"), name, user, state, slots)
             )
             return
         where = (instance or row["queue_name"], row["slots"])

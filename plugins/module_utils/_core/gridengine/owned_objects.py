@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ..cluster import objects as kinds
 from ..cluster.actions import Change, Item
-from ..cluster.objects import Attributes
 from ..cluster.owned import CALENDAR, COMPLEX, HOST_CALENDARS, PREFIX, QUEUE_CALENDAR, QUOTA, SCHEDULER, USERSET
 from . import objects
 from .client import GridEngine
@@ -14,12 +11,7 @@ from .client import GridEngine
 KINDS = {COMPLEX: kinds.COMPLEXES, USERSET: kinds.USERSETS, QUOTA: kinds.QUOTA_SETS, CALENDAR: kinds.CALENDARS}
 
 
-class Configuration(NamedTuple):
-    items: dict[Item, str]
-    queues: list[Attributes]
-
-
-def read_configuration(engine: GridEngine) -> Configuration:
+def read_objects(engine: GridEngine) -> dict[Item, str]:
     def texts(kind: str, ours_only: bool = True) -> dict[str, str]:
         wanted = [name for name in objects.names(engine, kind) if name.startswith(PREFIX)] if ours_only else None
         return {name: objects.as_text(found) for name, found in objects.read(engine, kind, wanted).items()}
@@ -35,12 +27,7 @@ def read_configuration(engine: GridEngine) -> Configuration:
         QUEUE_CALENDAR: {queue: usual for queue, (usual, _comma, _others) in calendars.items()},
         HOST_CALENDARS: {queue: others for queue, (_usual, _comma, others) in calendars.items() if others},
     }
-    items = {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
-    return Configuration(items, [{"qname": name, **queue} for name, queue in queues.items()])
-
-
-def read_objects(engine: GridEngine) -> dict[Item, str]:
-    return read_configuration(engine).items
+    return {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
 
 
 def write_object(engine: GridEngine, change: Change) -> str:

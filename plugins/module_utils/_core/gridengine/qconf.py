@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from ..cluster.model import Consumable, QueueInstance
 from ..cluster.objects import COMPLEXES, GLOBAL, HOSTGROUPS, MANAGERS, OPERATORS, Attributes, entries
@@ -35,9 +35,18 @@ def read_listed_hosts(engine: GridEngine, kind: str) -> list[str]:
 
 
 def read_consumables(engine: GridEngine) -> dict[str, Consumable]:
+    return consumables_among(objects.read(engine, COMPLEXES))
+
+
+def consumables_among(complexes: Mapping[str, Attributes]) -> dict[str, Consumable]:
     return {
-        name: Consumable(per_slot=found["consumable"] == "YES", default=amount_or_none(found["default"]) or 0)
-        for name, found in objects.read(engine, COMPLEXES).items()
+        name: Consumable(
+            per_slot=found["consumable"] == "YES",
+            default=amount_or_none(found["default"]) or 0,
+            per_host=found["consumable"] == "HOST",
+            exclusive=found["relop"] == "EXCL",
+        )
+        for name, found in complexes.items()
         if found["consumable"] != "NO"
     }
 

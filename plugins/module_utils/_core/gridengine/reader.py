@@ -25,6 +25,7 @@ _HOSTS_PER_CALL = 500
 _HOSTS_FOR_ONE_CORE = 16  # the work is the client's, so more are shared between two calls
 _FEW_INSTANCES = 160  # `qstat -f -q` walks every task for each; for more, listing the whole cluster is cheaper
 _ATTEMPTS = 3
+_PRIORITIES = ("-pri", "-ext")  # and projects and tickets; -ext alone drops the times
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,13 @@ EVERYTHING = ReadScope(True, True, True, True, True, True)
 
 def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
     # The waiting jobs come first: one that starts meanwhile is then seen twice, and not missed.
-    waiting = start_qstat(engine, "p", "-r") if scope.pending else None
+    waiting = start_qstat(engine, "p", "-r", *_PRIORITIES) if scope.pending else None
     running = _start_whole_list(engine) if scope.tasks else None
     resources = () if scope.consumables else ("num_proc",)  # to learn whether it is a consumable
     hosts, instances = parse_hosts(engine.start("qhost", "-xml", "-q", "-F", *resources).output())
     snapshot = Snapshot(now, instances=instances, hosts=hosts, examined=frozenset())
     if waiting:
-        listing = collect(waiting)
-        snapshot = replace(snapshot, pending=sorted(listing.pending), jobs=listing.jobs)
+        snapshot = with_pending(engine, snapshot, waiting)
     if running:
         snapshot = _merged(engine, snapshot, _list_cluster(engine, snapshot, running), None)
     if scope.job_details:
@@ -63,6 +63,11 @@ def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
         consumables=qconf.read_consumables(engine) if scope.consumables else {},
         hostgroups=_read_hostgroups(engine, snapshot, scope.hostgroups),
     )
+
+
+def with_pending(engine: GridEngine, snapshot: Snapshot, begun: Call | None = None) -> Snapshot:
+    listing = collect(begun or start_qstat(engine, "p", "-r", *_PRIORITIES))
+    return replace(snapshot, pending=sorted(listing.pending), jobs={**snapshot.jobs, **listing.jobs})
 
 
 def with_tasks(
@@ -81,6 +86,12 @@ def with_tasks(
         )
     listing.tasks = {key: task for key, task in listing.tasks.items() if any(part.host in hosts for part in task.parts)}
     return _merged(engine, snapshot, listing, frozenset(hosts))
+
+
+def with_tasks_of_users(engine: GridEngine, snapshot: Snapshot, users: Collection[str], requests: bool) -> Snapshot:
+    """Unchecked, and each task is all on its master host."""
+    listing = collect(start_qstat(engine, "rs", *(["-r"] if requests else []), users=users))
+    return _merged(engine, snapshot, listing, snapshot.examined)
 
 
 def with_job_details(engine: GridEngine, snapshot: Snapshot, numbers: Collection[int]) -> Snapshot:
@@ -104,6 +115,11 @@ def list_tasks_of_users(engine: GridEngine, users: Collection[str], hosts: Colle
     return collect(start_qstat(engine, "rs", *where, users=sorted(users))).snapshot(0)
 
 
+def list_jobs(engine: GridEngine, states: str, now: int, priorities: bool = False) -> Snapshot:
+    """The jobs in the states that qstat -s names, and no hosts."""
+    return collect(start_qstat(engine, states, *(_PRIORITIES if priorities else ()))).snapshot(now)
+
+
 def start_qstat(engine: GridEngine, states: str, *options: str, users: Iterable[str] = "*") -> Call:
     remedies = [option for option in check_qstat_defaults(engine.cell) if option not in options]
     return engine.start("qstat", "-xml", "-u", ",".join(users), "-s", states, *options, *remedies)
@@ -123,7 +139,7 @@ def _merged(engine: GridEngine, snapshot: Snapshot, listing: Listing, examined: 
         pending=[row for row in snapshot.pending if row.ranges or (row.job, 0) not in listing.tasks],
         instances={**snapshot.instances, **listing.instances},
         hosts={**listing.hosts, **snapshot.hosts},
-        jobs={**snapshot.jobs, **listing.jobs},
+        jobs={**listing.jobs, **snapshot.jobs},  # of an array, the pending list says more
         examined=examined,
     )
     return with_true_states(engine, merged)

@@ -9,21 +9,20 @@ from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError, GridwardenError, PolicyError
 from ..gridengine import objects, reader
-from ..gridengine.openings import find_openings
 from ..gridengine.reader import ReadScope
-from ..preempt import blocked, planner
+from ..preempt import planner
 from ..preempt.ledger import Ledger
 from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
-from ..preempt.ranks import RanksAndCapacities, mismatches
+from ..preempt.ranks import mismatches
 from .site import Actor, Site
+from .waiting_owners import read_whole_cell
 
 
 def read_and_plan(
     site: Site, policy: PreemptPolicy | None, ledger: Ledger, actor: Actor, dispatched_to: Collection[str]
 ) -> tuple[Snapshot, Plan]:
-    pending = bool(policy and policy.requeue_for_pending_owners)
-    scope = ReadScope(pending=pending, consumables=pending, hostgroups=policy.hostgroups if policy else ())
+    scope = ReadScope(hostgroups=policy.hostgroups if policy else ())
     site.watcher.forget(dispatched_to)
     usage = site.watcher.read(scope, site.now())
     errors, warnings = mismatches(policy, usage.queues, usage.hostgroups) if policy else ([], [])
@@ -39,12 +38,11 @@ def read_and_plan(
     urgent = bool(dispatched_to)
     opted_in = policy and (policy.suspend_multi_host_jobs or policy.requeue_multi_host_jobs)
     whole_placement = bool(opted_in or (policy and hosts and site.inspector.agents(usage, urgent)))
+    cell = _whole_cell(site, usage, policy, errors) if policy and policy.requeue_for_pending_owners else None
     while True:
-        snapshot = site.watcher.examine(usage, hosts, whole_placement, ledger.overloads)
+        snapshot = replace(site.watcher.examine(usage, hosts, whole_placement, ledger.overloads), whole_cell=cell)
         if policy:
             snapshot = site.inspector.with_facts(snapshot, urgent)
-        if policy and pending:
-            snapshot = _with_openings(site, snapshot, policy, errors)
         plan = planner.plan_or_release(snapshot, policy, ledger)
         stale = _hosts_changed_by(plan, ledger) & snapshot.remembered
         if not stale:
@@ -62,16 +60,13 @@ def _hosts_changed_by(plan: Plan, ledger: Ledger) -> set[str]:
     }
 
 
-def _with_openings(site: Site, snapshot: Snapshot, policy: PreemptPolicy, errors: list[str]) -> Snapshot:
+def _whole_cell(site: Site, usage: Snapshot, policy: PreemptPolicy, errors: list[str]) -> Snapshot | None:
     """Trouble with pending jobs must not hold up suspending and resuming."""
     try:
-        openings = find_openings(
-            site.engine, snapshot, list(blocked.candidates(snapshot, RanksAndCapacities(policy, snapshot)))
-        )
+        return read_whole_cell(site.engine, usage, policy)
     except GridwardenError as error:
         errors.append(f"Nothing is requeued for pending owners: {error}")
-        openings = {}
-    return replace(snapshot, openings=openings)
+        return None
 
 
 def _ledger_hosts(site: Site, ledger: Ledger, usage: Snapshot) -> set[str]:

@@ -1,162 +1,135 @@
-"""Owners that cannot start because guests hold a host's slots or consumables.
+"""Owners that cannot start because guests hold slots or consumables.
 
 A suspended job keeps what it holds, so only a requeue helps.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from ..cluster.model import Consumable, Job, Pending, QueueInstance, Task
-from ..cluster.names import request_allows
+from ..cluster.eligibility import Eligibility
+from ..cluster.model import Job, Pending, Task
+from ..cluster.resources import FreeResources, Need, Needs
 from ..cluster.snapshot import Snapshot
 from . import reasons
-from .choose import least_loss
+from .guards import Guards
 from .ledger import Claim
+from .policy import PreemptPolicy
 from .ranks import GUEST, RanksAndCapacities
-from .requeueing import work_lost
-from .state import PlanningState, age
+from .room import Room, RoomSearch
+from .state import PlanningState
 
 CLAIM_SECONDS = 300  # many scheduling runs, even on a slow cell
 
 
-class _Offer(NamedTuple):
-    loss: int
-    host: str
+class Choice(NamedTuple):
+    """One way in which a job may run: in one parallel environment, and in the queues of one rank or above."""
+
     rank: int
-    victims: list[Task]
-    lacking: list[str]
+    need: Need
+    instances: int
 
 
-def candidates(snapshot: Snapshot, ranks: RanksAndCapacities) -> Iterator[tuple[Pending, list[QueueInstance]]]:
-    """Pending jobs, oldest first, with the priority instances that they ask for and whose hosts lack something."""
-    usable = [
-        instance
-        for instance in snapshot.instances.values()
-        if ranks.rank(instance.queue) > GUEST and not instance.state and snapshot.hosts[instance.host].free
-    ]
+class WaitingOwners:
+    """The pending jobs that may use a free slot of a priority queue. The more `cell` holds, the fewer they are."""
 
-    @cache
-    def asked_for(requested: tuple[str, ...]) -> list[QueueInstance]:
-        return [item for item in usable if request_allows(requested, item.queue, item.host, snapshot.hostgroups)]
+    def __init__(self, cell: Snapshot, policy: PreemptPolicy) -> None:
+        self.cell, self.ranks, self.needs = cell, RanksAndCapacities(policy, cell), Needs(cell)
+        self.eligibility = Eligibility(cell, [each for each in cell.instances.values() if each.free and not each.state])
+        self._from_rank = {rank: self._instances_from(rank) for rank in range(len(policy.tiers), GUEST, -1)}
+        self._groups = {row.user: job.group for row in cell.pending if (job := cell.job(row.job)).group}
+        rows = sorted((row for row in cell.pending if row.eligible), key=lambda row: (row.submitted, row.job))
+        found = ((row, tuple(self._choices(row, cell.job(row.job)))) for row in rows)
+        # The most important first, and then the oldest.
+        self.choices = dict(sorted((pair for pair in found if pair[1]), key=lambda pair: -pair[1][0].rank))
 
-    places: dict[object, list[QueueInstance]] = {}
-    for row in sorted(snapshot.pending, key=lambda row: (row.submitted, row.job)) if usable else ():
-        job = snapshot.job(row.job)
-        shape = (job.queues, row.slots, tuple(job.requests.items()))
-        if row.eligible and shape not in places:
-            fitting = (item for item in asked_for(job.queues) if item.free >= row.slots)
-            places[shape] = [item for item in fitting if _shortage(snapshot, job, row.slots, item.host)]
-        if row.eligible and places[shape]:
-            yield row, places[shape]
+    def _instances_from(self, rank: int) -> int:
+        return self.eligibility.where(lambda each: self.ranks.rank(each.queue) >= rank)
+
+    def _choices(self, row: Pending, job: Job) -> Iterator[Choice]:
+        if job.not_before > self.cell.time or job.advance_reservation:
+            return
+        # A saved file cannot say who has access, so there only a request for priority queues makes an owner.
+        named = [self.ranks.rank(entry.partition("@")[0]) for entry in job.queues]
+        if self.cell.requeue_targets is None and min(named, default=GUEST) <= GUEST:
+            return
+        group = job.group or self._groups.get(row.user, "")
+        pes = [name for name in self.cell.rules.pes if fnmatchcase(name, job.pe)] if job.pe else []
+        for rank, within in self._from_rank.items():
+            for each in [job._replace(pe=name) for name in pes] or [job]:
+                instances = within & self.eligibility.of(each, row.user, group).with_free_memory
+                if instances:
+                    yield Choice(rank, self.needs.with_quotas(each, row.slots, row.user, group), instances)
+
+    def tasks_allowed(self, row: Pending) -> int:
+        """By -tc and maxujobs, which qalter -w does not look at."""
+        cell, limits = self.cell, [row.tasks]
+        if cell.job(row.job).max_tasks:
+            limits.append(cell.job(row.job).max_tasks - len(cell.tasks_of(row.job)))
+        if cell.rules.maxujobs:
+            limits.append(cell.rules.maxujobs - sum(task.user == row.user for task in cell.tasks))
+        return min(limits)
 
 
 def live_claims(state: PlanningState) -> list[Claim]:
-    kept = []
+    kept, cell = [], state.snapshot.whole_cell or state.snapshot
     for claim in state.ledger.claims:
-        waiting = sum(row.tasks for row in state.snapshot.pending_of(claim.job))
+        waiting = sum(row.tasks for row in cell.pending_of(claim.job))
         if not claim.waiting_tasks:
             if state.policy.requeue_multi_host_jobs and state.top_rank(claim.host) >= claim.rank:
                 kept.append(claim)
-        elif not waiting or not state.policy.requeue_for_pending_owners:
+        elif waiting < claim.waiting_tasks or not state.policy.requeue_for_pending_owners:
             continue
         elif claim.spent:
-            kept += [claim] if waiting >= claim.waiting_tasks else []
-        elif any(each.rank >= claim.rank and each.task.start >= claim.since for each in state.tasks_on(claim.host)):
-            continue  # an owner took the room
-        elif 0 <= state.now - claim.since < CLAIM_SECONDS:
             kept.append(claim)
-        elif waiting >= claim.waiting_tasks:
-            kept.append(claim._replace(spent=True))
+        elif not any(each.rank >= claim.rank and each.task.start >= claim.since for each in state.tasks_on(claim.host)):
+            kept.append(claim._replace(spent=not 0 <= state.now - claim.since < CLAIM_SECONDS))
     return kept
 
 
 def unblock_owners(state: PlanningState) -> None:
-    taken = {claim.host for claim in state.claims if claim.waiting_tasks and not claim.spent}
-    claimed = Counter(claim.job for claim in state.claims if claim.waiting_tasks)
-    given_up = {claim.job for claim in state.claims if claim.spent}
-    found = [entry for entry in candidates(state.snapshot, state.ranks) if entry[0].job not in given_up]
-    found.sort(key=lambda entry: -max(state.ranks.rank(item.queue) for item in entry[1]))
-    for row, asked_for in found:
-        instances, tasks = _confirmed(state, row, asked_for)
-        offers = (_offer(state, row, item) for item in instances if tasks > claimed[row.job] and item.host not in taken)
-        for offer in sorted(filter(None, offers), key=lambda offer: offer[:2]):
-            if claimed[row.job] >= tasks:
+    cell, policy = state.snapshot.whole_cell or state.snapshot, state.policy
+    owners, guards = WaitingOwners(cell, policy), Guards(cell, policy, state.ledger, state.now)
+    free, claimed = FreeResources(owners.needs), {claim.job for claim in state.claims if claim.waiting_tasks}
+
+    @cache
+    def may_requeue(task: Task) -> bool:
+        return (
+            (not task.suspended or task.run in state.ledger.suspensions)  # never what a person suspended
+            and (not task.spans_hosts or policy.requeue_multi_host_jobs)
+            and guards.may_requeue(task)
+        )
+
+    def cheapest(row: Pending, choice: Choice) -> Room | None:
+        """Unprotected guests go first, and then the lowest ranks."""
+        targets = None if cell.requeue_targets is None else cell.requeue_targets.get(row.job, ())
+        confirmed = owners.eligibility.where(lambda each: targets is None or each.name in targets)
+        for protected_too in (False, True)[: 1 + (state.now - row.submitted >= policy.protection_wait)]:
+            for highest in range(GUEST, choice.rank):
+
+                def may_take(task: Task, highest: int = highest, protected_too: bool = protected_too) -> bool:
+                    in_rank = GUEST <= owners.ranks.victim_rank(task) <= highest and not state.is_requeued(task.run)
+                    return in_rank and may_requeue(task) and (protected_too or not guards.protected(task))
+
+                eligible = owners.eligibility.listed(choice.instances & confirmed)
+                if room := RoomSearch(cell, free, may_take).cheapest(eligible, choice.need):
+                    return room
+        return None
+
+    for row, choices in owners.choices.items():
+        for _task in range(0 if row.job in claimed else owners.tasks_allowed(row)):
+            rooms = [(room, choice) for choice in choices if (room := cheapest(row, choice))]
+            if not rooms:
                 break
-            if offer.host in taken or any(state.is_requeued(task.run) for task in offer.victims):
-                continue
-            reason = reasons.OWNER_PENDING.given(
-                job=row.job, user=row.user, lacking=tuple(offer.lacking), host=offer.host
-            )
-            for task in offer.victims:
+            room, choice = min(rooms, key=lambda pair: pair[0].loss)
+            lacking = tuple(dict.fromkeys(each.name for each in free.shortage(choice.need, room.parts)))
+            host, waiting = room.parts[0].host, sum(other.tasks for other in cell.pending_of(row.job))
+            reason = reasons.OWNER_PENDING.given(job=row.job, user=row.user, lacking=lacking, host=host)
+            for task in room.guests:
                 state.requeue(task, reason, (str(row.job),))
-            waiting = sum(other.tasks for other in state.snapshot.pending_of(row.job))
-            state.claims.append(Claim(row.job, offer.host, offer.rank, state.now, waiting))
-            taken.add(offer.host)
-            claimed[row.job] += 1
-
-
-def _confirmed(state: PlanningState, row: Pending, instances: list[QueueInstance]) -> tuple[list[QueueInstance], int]:
-    openings = state.snapshot.openings
-    if openings is None:  # a file cannot say who has access, so only a request for priority queues makes an owner
-        queues = state.snapshot.job(row.job).queues
-        named = queues and all(state.ranks.rank(entry.partition("@")[0]) > GUEST for entry in queues)
-        return (instances, row.tasks) if named else ([], 0)
-    if row.job not in openings:
-        return [], 0
-    return [item for item in instances if item.name in openings[row.job].instances], openings[row.job].tasks
-
-
-def _offer(state: PlanningState, row: Pending, instance: QueueInstance) -> _Offer | None:
-    """The cheapest requeue that lets one task of `row` start in `instance`."""
-    snapshot, host, rank = state.snapshot, instance.host, state.ranks.rank(instance.queue)
-    if any(state.is_requeued(task.run) for task in snapshot.tasks_on(host)):
-        return None  # room is already being made here; the next pass sees how much
-    lacking = _shortage(snapshot, snapshot.job(row.job), row.slots, host)
-    tasks = [
-        task
-        for task in sorted(snapshot.tasks_on(host), key=age, reverse=True)
-        if GUEST <= state.ranks.victim_rank(task) < rank
-        and (not task.suspended or task.run in state.ledger.suspensions)  # never what a person suspended
-        and (not task.spans_hosts or state.policy.requeue_multi_host_jobs)
-        and state.guards.may_requeue(task)
-    ]
-    pools = [[task for task in tasks if not state.guards.protected(task)]]
-    if state.now - row.submitted >= state.policy.protection_wait:
-        pools.append(tasks)
-    for pool in pools:
-        for highest in range(GUEST, rank):
-            within = [task for task in pool if state.ranks.victim_rank(task) <= highest]
-            offers = [(_freed(snapshot, task, host, list(lacking)), work_lost(task, state.now)) for task in within]
-            chosen = least_loss(offers, list(lacking.values()))
-            if chosen:
-                loss = sum(offers[at][1] for at in chosen)
-                return _Offer(loss, host, rank, [within[at] for at in chosen], list(lacking))
-    return None
-
-
-def _shortage(snapshot: Snapshot, job: Job, slots: int, host: str) -> dict[str, float]:
-    left = snapshot.hosts[host].free
-    short = {name: _held(snapshot, job, name, slots) - amount for name, amount in left.items()}
-    return {name: amount for name, amount in short.items() if amount > 0 and _held(snapshot, job, name, slots)}
-
-
-def _freed(snapshot: Snapshot, task: Task, host: str, names: Sequence[str]) -> list[float]:
-    # A per-job consumable is booked on the master host, which a listing does not name.
-    return [
-        _held(snapshot, snapshot.job(task.job), name, task.slots_on(host))
-        if _consumable(snapshot, name).per_slot or not task.spans_hosts
-        else 0
-        for name in names
-    ]
-
-
-def _held(snapshot: Snapshot, job: Job, name: str, slots: int) -> float:
-    return _consumable(snapshot, name).held(job.requests.get(name), slots)
-
-
-def _consumable(snapshot: Snapshot, name: str) -> Consumable:
-    return snapshot.consumables.get(name) or Consumable(per_slot=True, default=1 if name == "slots" else 0)
+                free.give_back(free.held_by(task))
+            free.take(free.takes(choice.need, room.parts))
+            state.claims += [Claim(row.job, host, choice.rank, state.now, waiting)] if room.guests else []

@@ -57,7 +57,7 @@ def hosts_to_examine(census: Snapshot, policy: PreemptPolicy) -> set[str]:
         beyond = sum(item.used for item in census.instances_on(host)) - ranks.capacity(host)
         if beyond > 0 or (beyond == 0 and policy.shield):
             hosts.add(host)
-    return hosts | {item.host for _row, instances in blocked.candidates(census, ranks) for item in instances}
+    return hosts
 
 
 def _plan(state: PlanningState, alarm: str) -> Plan:

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from ..cluster.names import matches
 from ..cluster.objects import PROJECTS
+from ..cluster.owned import QUEUE_CALENDAR
 from ..cluster.units import amount_or_none
 from ..dispatch.policy import DispatchPolicy
 from ..dispatch.problems import problems
 from ..dispatch.scheduler import Scheduler
 from ..dispatch.times import Span
 from ..gridengine import objects
-from ..gridengine.owned_objects import read_configuration
+from ..gridengine.owned_objects import read_objects
 from ..gridengine.qconf import refused_by_jsv
 from ..passes.dispatch_reading import read_host_zone
 from ..passes.site import Site
@@ -22,9 +23,9 @@ from .finding import ERROR, WARNING, Finding, some
 
 
 def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
-    config, windows = read_configuration(site.engine), policy.windows_after(site.now(), read_host_zone())
-    scheduler = Scheduler.without_us(config.items, DispatchLedgerFile(site.folder, site.cell.common.parent).load())
-    for problem in problems(policy, config.items, scheduler, windows):
+    config, windows = read_objects(site.engine), policy.windows_after(site.now(), read_host_zone())
+    scheduler = Scheduler.without_us(config, DispatchLedgerFile(site.folder, site.cell.common.parent).load())
+    for problem in problems(policy, config, scheduler, windows):
         yield Finding(problem.id, ERROR, problem.message, problem.remedy)
     yield from _refused_by_jsv(site, policy, windows)
     if policy.helps_starving and (not scheduler.reserves or refused_by_jsv(site.engine, ["R"])):
@@ -45,7 +46,7 @@ def findings(site: Site, policy: DispatchPolicy) -> Iterator[Finding]:
         yield _jobs_without_h_rt(scheduler)
     if any(period.needs_tickets for period in policy.periods):
         yield from _project_tickets(site)
-    queues = [queue["qname"] for queue in config.queues]
+    queues = [item.name for item in config if item.kind == QUEUE_CALENDAR]
     unmatched = [pattern for pattern in policy.priority_queues if not any(matches(q, [pattern]) for q in queues)]
     if unmatched:
         message = f"The dispatch policy's priority_queues has {some(unmatched)}, which matches no queue."

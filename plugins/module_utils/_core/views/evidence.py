@@ -10,15 +10,13 @@ from ..cluster.objects import QUEUES
 from ..cluster.snapshot import Snapshot
 from ..errors import GridwardenError
 from ..gridengine import objects
-from ..gridengine.openings import find_openings
 from ..gridengine.reader import EVERYTHING, ReadScope, read_snapshot
 from ..options import option
 from ..passes import preempt, schedlog
 from ..passes.site import Site
-from ..preempt import blocked
+from ..passes.waiting_owners import read_whole_cell
 from ..preempt.ledger import Ledger, reconcile
 from ..preempt.policy import PreemptPolicy
-from ..preempt.ranks import RanksAndCapacities
 from ..schedlog.records import Booking
 from ..store import journal, snapshots
 from ..store.folder import StateFolder, StateOptions
@@ -76,8 +74,8 @@ def from_cell(site: Site, options: ReportOptions) -> Evidence:
     snapshot = read_snapshot(site.engine, EVERYTHING if policy else ReadScope(tasks=True, pending=True), site.now())
     snapshot = site.inspector.with_facts(snapshot) if policy else snapshot
     if policy and policy.requeue_for_pending_owners:
-        wanted = list(blocked.candidates(snapshot, RanksAndCapacities(policy, snapshot)))
-        snapshot = replace(snapshot, openings=find_openings(site.engine, snapshot, wanted))
+        cell = read_whole_cell(site.engine, snapshot, policy)
+        snapshot = replace(snapshot, rules=cell.rules, requeue_targets=cell.requeue_targets)
     evidence = _begin(snapshot, options)
     evidence.warnings += check_names(evidence.policy, objects.names(site.engine, QUEUES), snapshot)
     _add_records(evidence, site.folder, site.cell.common.parent)
