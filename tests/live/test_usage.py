@@ -6,18 +6,23 @@ import pytest
 
 from plugins.module_utils._core.cluster.units import iso
 from tests.lab.accounting import flush_at_once, wait_accounted
+from tests.lab.installation import OCS
 from tests.lab.sealed import wait_for
 
 # Prints its own clock ten times a second, until it is deleted. A gap in that is time that it did not run.
 TICKER = "#!/bin/sh\nwhile :; do date +%s.%N; sleep 0.1; done\n"
 
 
-def qacct_slot_seconds(cluster, queue, *hosts):
-    """qacct's totals leave out the slots, so it is asked for each size of job."""
+def qacct_slot_seconds(cluster, queue, *hosts, slots):
+    """qacct's totals leave out the slots, so it is asked for each size of job.
+
+    OCS cuts each run's length to whole seconds, where we cut its start and its end: up to 1 s apart for each slot.
+    """
     rows = [
         row.split() for host in hosts for row in cluster.run("qacct", "-q", queue, "-h", host, "-slots").splitlines()
     ]
-    return sum(int(row[2]) * float(row[3]) for row in rows if row[1:2] == [queue])
+    total = sum(int(row[2]) * float(row[3]) for row in rows if row[1:2] == [queue])
+    return pytest.approx(total, abs=0.4 + (slots if OCS else 0))
 
 
 def test_statement_agrees_with_qacct_and_the_jobs_own_clocks(cluster, jobs, product, controller):
@@ -57,10 +62,10 @@ def test_statement_agrees_with_qacct_and_the_jobs_own_clocks(cluster, jobs, prod
     ticks = list(map(float, log.read_text().split()))
     gaps = [later - earlier for earlier, later in zip(ticks, ticks[1:]) if later - earlier > 2]
     assert (len(found["hosts"]), found["slots"], found["started_jobs"]) == (2, 8, 2)
-    assert found["owner"] == pytest.approx(qacct_slot_seconds(cluster, "owner.q", "node1"), abs=0.4)
-    assert found["elsewhere"] == pytest.approx(qacct_slot_seconds(cluster, "guest.q", "node3"), abs=0.4)
-    on_its_hosts = qacct_slot_seconds(cluster, "guest.q", "node1", "node2")
-    assert found["guest"] + found["guest_suspended"] == pytest.approx(on_its_hosts, abs=0.4)
+    assert found["owner"] == qacct_slot_seconds(cluster, "owner.q", "node1", slots=8)
+    assert found["elsewhere"] == qacct_slot_seconds(cluster, "guest.q", "node3", slots=2)
+    on_its_hosts = qacct_slot_seconds(cluster, "guest.q", "node1", "node2", slots=5)
+    assert found["guest"] + found["guest_suspended"] == on_its_hosts
     # The journal has whole seconds, and is written a moment apart from each signal.
     assert sum(gaps) > 15
     assert found["guest_suspended"] / 3 == pytest.approx(sum(gaps), abs=2 * len(gaps))
