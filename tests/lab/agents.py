@@ -65,7 +65,7 @@ class Agents:
         self.cluster, self.folder = cluster, _new_folder(cluster)
         self._command = (python, "-I", build_archive(self.folder)[1], "node")
         self._running = {}
-        cluster.on_reset.append(self.stop)
+        cluster.on_reset.append(self._remove)
         complexes = cluster.run("qconf", "-sc")
         if "gridwarden_agent" not in complexes:
             cluster.load("-Mc", f"{complexes}gridwarden_agent gridwarden_agent INT == YES NO 0 0\n")
@@ -111,6 +111,19 @@ class Agents:
         finally:
             inside = ("nsenter", f"--net={self.cluster.folder}/{node}.lab.net", "unshare", "--uts")
             self.cluster.run(*inside, "sh", "-ec", f"hostname {node}.lab; sge_execd >/dev/null 2>&1")
+
+    def _remove(self):
+        """The qmaster keeps a complex for as long as a host's load reports have it."""
+
+        def removed():
+            complexes = self.cluster.run("qconf", "-sc")
+            with suppress(RuntimeError):
+                self.cluster.load("-Mc", re.sub(r"gridwarden_agent .*\n", "", complexes))
+            return "gridwarden_agent" not in self.cluster.run("qconf", "-sc")
+
+        self.stop()
+        self.cluster.set_global(load_sensor="none", load_report_time="0:0:1")
+        wait_for(removed, 90, "the load value to go", every=0.5)
 
     def _is_alive(self, node):
         """A killed agent's file may still be there."""

@@ -49,6 +49,7 @@ class Agent:
             for descriptor in select.select([self._changes, signals.wakeup_fd], [], [], max(seconds, 0))[0]:
                 with suppress(BlockingIOError):
                     os.read(descriptor, 65536)
+                self._search_soon()  # a resume and a new suspension may both have passed since the last step
 
     def _step(self) -> float:
         """Returns the seconds until the next step is due."""
@@ -101,13 +102,16 @@ class Agent:
                 else:
                     due = min(due, stop_at)
         if shepherds.keys() - self._shepherds.keys():
-            self._next_search, self._search_gap = now, _FIRST_SEARCH_GAP
+            self._search_soon()
         self._shepherds = shepherds
         if shepherds and now >= self._next_search:
             found = self._stopped.stop(shepherds)
             self._search_gap = _FIRST_SEARCH_GAP if found else min(2 * self._search_gap, _LAST_SEARCH_GAP)
             self._next_search = time.monotonic() + self._search_gap
         return min(due, self._next_search) if shepherds else due
+
+    def _search_soon(self) -> None:
+        self._next_search, self._search_gap = 0.0, _FIRST_SEARCH_GAP
 
     def _shepherds_of(self, task: str) -> list[Shepherd]:
         """A queue's own suspend_method is the administrator's choice of what a suspension does."""
