@@ -207,7 +207,7 @@ class Cluster:
         self._pristine["factory"] = self.run("qconf", "-ssconf")
         self.set_scheduler(**QUICK_SCHEDULER)
         for queue in ("owner.q", "guest.q"):
-            self.add_queue(queue)
+            self.add_queue(queue, tmpdir=self.folder)  # in /tmp, job 1 of one cell would remove that of another
             self._pristine[queue] = self.run("qconf", "-sq", queue)
         for name, switch in (("scheduler", "-ssconf"), ("complexes", "-sc"), ("global", "-sconf")):
             self._pristine[name] = self.run("qconf", switch)

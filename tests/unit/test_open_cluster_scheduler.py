@@ -13,7 +13,7 @@ import pytest
 from plugins.module_utils._core.cluster import objects as kinds
 from plugins.module_utils._core.cluster.model import BATCH
 from plugins.module_utils._core.errors import GridwardenError
-from plugins.module_utils._core.gridengine import accounting, control, objects, qconf
+from plugins.module_utils._core.gridengine import accounting, control, objects, qconf, scheduler_queries
 from plugins.module_utils._core.gridengine.cell import Cell
 from plugins.module_utils._core.gridengine.client import GridEngine
 from plugins.module_utils._core.gridengine.details import parse_details, read_details
@@ -189,6 +189,12 @@ def test_hosts_and_their_consumables(release):
     assert (instances["guest.q@node2.lab"].used, instances["guest.q@node2.lab"].state) == (2, "d")
 
 
+def test_hosts_without_their_resources():
+    hosts, instances = parse_hosts(captured("qhost-q.xml"))
+    assert (hosts["node1.lab"].processors, hosts["node1.lab"].free) == (2, {})
+    assert instances == parse_hosts(captured("qhost-F.xml"))[1]
+
+
 def test_boolean_consumable_that_is_taken():
     hosts, _instances = parse_hosts(captured("qhost-F.xml", NEXT).replace(b">true<", b">false<"))
     assert hosts["node1.lab"].free["exclusive"] == 0
@@ -233,6 +239,27 @@ def test_replies_of_qmod(replying, name, target, already, words):
 
 def test_note_for_a_job_that_has_ended_is_no_failure(replying):
     assert control.write_notes(replying({"qalter": printed("qalter-ac.txt", status=1)}), "x", {7: "y", 99: "y"}) == ""
+
+
+def test_quota_rule_with_two_resources(replying):
+    rules = {"site/1": kinds.QuotaRule.parse("users {*} to slots=20,h_vmem=16G")}
+    used = scheduler_queries.read_quota_use(replying({"qquota": printed("qquota.xml")}), rules)
+    assert used == {"site/1 guest1": {"slots": 4, "h_vmem": 2.75 * GIB}}
+
+
+def test_qmasters_verdicts_on_waiting_jobs(replying):
+    engine = replying(
+        {
+            "-w p 6": printed("qalter-w-p.txt", status=1),
+            "-w v 6": printed("qalter-w-v-fits.txt"),
+            "-w v 8": printed("qalter-w-v.txt", status=1),
+            "qstat -j 8": printed("qstat-j.txt"),
+        }
+    )
+    assert [scheduler_queries.can_never_start(engine, job) for job in (6, 8)] == [False, True]
+    assert scheduler_queries.places_refused(engine, 6) == {"owner.q@node1.lab", "guest.q"}
+    waiting = scheduler_queries.ask_why_waiting(engine, 8, "guest1", held=False, eligible=False)
+    assert waiting.scheduler[-1] == 'cannot run because it exceeds limit "guest1/////" in rule "site/1"'
 
 
 def test_schedule_log_in_microseconds():

@@ -52,7 +52,8 @@ def places_refused(engine: GridEngine, job: int) -> set[str] | None:
 
 def read_quota_use(engine: GridEngine, rules: Mapping[str, QuotaRule]) -> dict[str, dict[str, float]]:
     """What each counter of these rules has counted."""
-    reply, used = engine.start("qquota", "-xml", "-u", "*").output(), {}
+    reply = engine.start("qquota", "-xml", "-u", "*").output()
+    used: dict[str, dict[str, float]] = {}
     with reading("qquota's reply"):
         for found in parse(reply, "qquota's reply", "qquota_result"):
             if (name := found.get("name")) in rules:
@@ -60,8 +61,8 @@ def read_quota_use(engine: GridEngine, rules: Mapping[str, QuotaRule]) -> dict[s
                     kind: text_of(found.findtext(f"{{*}}{kind}")) for kind in ("users", "projects", "pes", "queues")
                 }
                 counter = counter_name(name, rules[name], **names, hosts=short(text_of(found.findtext("{*}hosts"))))
-                limits = found.iterchildren("{*}limit")
-                used[counter] = {each.get("resource"): amount_or_none(each.get("value")) or 0 for each in limits}
+                for limit in found.iterchildren("{*}limit"):  # a rule is listed again for each resource
+                    used.setdefault(counter, {})[limit.get("resource")] = amount_or_none(limit.get("value")) or 0
     return used
 
 
