@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.plugin_utils._node import stopping
-from plugins.plugin_utils._node.job_file import parse_job_file
+from plugins.plugin_utils._node.job_file import is_suspended
 from plugins.plugin_utils._node.processes import ProcessId, read_process, send
 from plugins.plugin_utils._node.spool import Shepherd, Spool
 from plugins.plugin_utils._node.stopping import StoppedProcesses
@@ -28,16 +28,15 @@ UID, GROUP = 7190, 3_000_000 + os.getpid()
 
 @pytest.mark.parametrize("capture", sorted(path.name for path in CAPTURES.iterdir()))
 def test_captured_job_files(capture):
-    state = parse_job_file((CAPTURES / capture).read_bytes(), 1)
-    assert (state.suspended, state.is_slave) == ("suspended" in capture, "slave" in capture)
+    assert is_suspended((CAPTURES / capture).read_bytes(), 1) == ("suspended" in capture)
 
 
 @given(st.integers(0, 2800), st.binary(max_size=8), st.booleans())
 def test_a_damaged_job_file_is_read_or_refused(position, damage, cut):
     data = (CAPTURES / "soge-running").read_bytes()
     with suppress(ValueError):
-        state = parse_job_file(data[:position] + damage + (b"" if cut else data[position + len(damage) :]), 1)
-        assert damage or not state.suspended
+        suspended = is_suspended(data[:position] + damage + (b"" if cut else data[position + len(damage) :]), 1)
+        assert damage or not suspended
 
 
 @pytest.mark.parametrize("writable", ["", "jobs/00", "jobs/00/0001/2345.1"])

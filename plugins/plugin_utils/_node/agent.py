@@ -12,7 +12,6 @@ from pathlib import Path
 from ...module_utils._core.errors import GridwardenError
 from .. import _inotify
 from .._controller.service import Signals, notify, watchdog_period
-from .job_file import TaskState
 from .run_folder import RunFolder
 from .spool import Execd, Shepherd, Spool, UntrustedError, find_execd
 
@@ -57,9 +56,10 @@ class Agent:
         self._follow_execd()
         tasks = self._spool.tasks(self._report) if self._spool else {}
         now = time.monotonic()
-        self._seen_running = {name for name, task in tasks.items() if name in self._seen_running or not task.suspended}
+        suspended = {name for name, is_suspended in tasks.items() if is_suspended}
+        self._seen_running = (tasks.keys() - suspended) | (self._seen_running & suspended if self._execd else set())
         self._suspended_since = {
-            name: self._suspended_since.get(name, now) for name, task in tasks.items() if self._is_suspended(name, task)
+            name: self._suspended_since.get(name, now) for name in suspended if not self._may_have_missed_resume(name)
         }
         self._stopped.continue_all(but=self._suspended_since)
         due = self._stop_suspended(now)
@@ -72,7 +72,7 @@ class Agent:
     def _follow_execd(self) -> None:
         if self._execd and self._execd.is_running():
             return
-        self._seen_running.clear()
+        self._seen_running -= self._suspended_since.keys()
         self._execd = find_execd(self._chosen_spool)
         if self._execd:
             log.info("Following sge_execd in %s.", self._execd.spool)
@@ -82,14 +82,12 @@ class Agent:
         if self._spool:
             self._watch(self._spool.path)
 
-    def _is_suspended(self, name: str, task: TaskState) -> bool:
-        """The qmaster repeats a resume until the master host answers. A slave host whose execd was down misses it."""
-        if not task.suspended or not task.is_slave:
-            return task.suspended
-        if name in self._seen_running:
-            return True
+    def _may_have_missed_resume(self, task: str) -> bool:
+        """A resume that is sent while execd is down is lost, and the next execd still has the task as suspended."""
+        if task in self._seen_running:
+            return False
         since = self._execd.start + _CLOCK_SKEW if self._execd else float("inf")
-        return any(shepherd.submitted > since for shepherd in self._shepherds_of(name))
+        return all(shepherd.submitted <= since for shepherd in self._shepherds_of(task))
 
     def _stop_suspended(self, now: float) -> float:
         """Returns when to look again. Searches of /proc grow rarer while they find nothing."""

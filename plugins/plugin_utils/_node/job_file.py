@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 _NUMBER, _TEXT, _LIST, _OBJECT, _HOST, _LONG_NUMBER = 3, 8, 9, 10, 12, 13
 _SIZES = {1: 8, 2: 8, _NUMBER: 4, 6: 4, 11: 0, _LONG_NUMBER: 8}
-_SUSPENDED, _DELETED, _SLAVE = 0x100, 0x400, 0x20000
+_SUSPENDED, _DELETED = 0x100, 0x400
 
 # The types of a task's first fields: number, status, start, end, hold, parallel environment, restarts, granted
 # queues, granted resources (Open Cluster Scheduler only), master queue and state. Each follows its 4-byte id and flags.
@@ -21,11 +21,6 @@ _TASK_FIELDS = re.compile(
     rb"(?P<lists>(?:\0.{6}\x09){1,2})\0.{6}\x08\0.{6}\x03",
     re.DOTALL,
 )
-
-
-class TaskState(NamedTuple):
-    suspended: bool
-    is_slave: bool
 
 
 class _Layout(NamedTuple):
@@ -40,8 +35,8 @@ _LAYOUTS = (
 )
 
 
-def parse_job_file(data: bytes, task: int) -> TaskState:
-    """Raises ValueError for a format that is not known."""
+def is_suspended(data: bytes, task: int) -> bool:
+    """A deleted task is not, so that it can end. Raises ValueError for a format that is not known."""
     for found in _TASK_FIELDS.finditer(data):  # a template for new tasks may come first, with no queue
         for layout in _LAYOUTS:
             with suppress(ValueError, LookupError, RecursionError):
@@ -49,10 +44,10 @@ def parse_job_file(data: bytes, task: int) -> TaskState:
                 types = reader.types()[: 9 + len(found["lists"]) // 8]
                 if not layout.counts_elements:
                     reader.number()
-                number, status, *_others, master_queue, state = fields = reader.element(types)
+                number, *_others, master_queue, state = fields = reader.element(types)
                 if number.value == task and b"@" in master_queue.value:
                     suspended = state.value & _SUSPENDED or _is_queue_suspended(fields[7].value[0])
-                    return TaskState(bool(suspended) and not state.value & _DELETED, status.value == _SLAVE)
+                    return bool(suspended) and not state.value & _DELETED
     raise ValueError("its format is not known")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._core.errors import GridwardenError
-from .job_file import TaskState, parse_job_file
+from .job_file import is_suspended
 from .processes import ProcessId, pids, read_entry, read_process
 
 _JOB_FILE = re.compile(r"(\d+)\.(\d+)", re.ASCII)
@@ -68,10 +68,10 @@ class Spool:
     def __init__(self, path: Path, on_folder: Callable[[Path], object] = lambda _folder: None) -> None:
         self.path, self._on_folder = path, on_folder
         self._admin = path.stat().st_uid
-        self._parsed: dict[str, tuple[tuple[int, int], TaskState]] = {}
+        self._parsed: dict[str, tuple[tuple[int, int], bool]] = {}
 
-    def tasks(self, on_error: Callable[[str], object]) -> dict[str, TaskState]:
-        """Every task on this host, by a name such as `12.1`."""
+    def tasks(self, on_error: Callable[[str], object]) -> dict[str, bool]:
+        """Whether each task on this host is suspended, by a name such as `12.1`."""
         known, self._parsed = self._parsed, {}
         for folder in self._job_folders():
             for entry in self._list(folder):
@@ -83,7 +83,7 @@ class Spool:
                         if name in known and known[name][0] == version:
                             self._parsed[name] = known[name]
                         else:
-                            self._parsed[name] = version, parse_job_file(self.read(Path(entry)), int(match[2]))
+                            self._parsed[name] = version, is_suspended(self.read(Path(entry)), int(match[2]))
                     except FileNotFoundError:
                         continue
                     except (ValueError, UntrustedError) as error:
