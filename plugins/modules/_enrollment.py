@@ -35,8 +35,13 @@ changes:
   type: list
   elements: str
   sample: ["add operator:gridwarden"]
+prepared:
+  description: The parts in O(prepare) that had something to set.
+  returned: success
+  type: list
+  elements: str
 surplus:
-  description: What this host no longer asks for but keeps, since O(take_back) is false or dispatch is not undone yet.
+  description: What this host no longer asks for but keeps, since O(take_back) is false or a policy is not undone yet.
   returned: success
   type: list
   elements: str

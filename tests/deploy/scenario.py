@@ -10,11 +10,15 @@ from pathlib import Path
 
 from tests.conftest import require
 from tests.lab.hosts import Hosts, why_unavailable
-from tests.lab.hosts_fleet import LAYOUTS, Cell
+from tests.lab.hosts_fleet import FLEETS, Cell
 from tests.lab.product import PROJECT
 from tests.lab.sealed import wait_for
 
-INVENTORIES = ("examples/inventory", "extensions/molecule/shared/inventory.yml")
+# For each fleet of tests/lab/hosts_fleet.py, as in the scenarios' molecule.yml.
+INVENTORIES = {
+    "masters": ("examples/inventory", "extensions/molecule/shared/inventory.yml"),
+    "cluster": ("extensions/molecule/shared/cluster.yml",),
+}
 # Each inventory host's machine and instance.
 MEMBERS = {
     "north1": ("north1", "default"),
@@ -26,8 +30,8 @@ _LISTS = ("-so", "-sm", "-ss", "-sh", "-ssconf", "-sconf", "-sc", "-srqsl", "-sc
 
 
 class Scenario:
-    def __init__(self, name, folder):
-        self.name, self.folder = name, folder
+    def __init__(self, name, folder, fleet="masters"):
+        self.name, self.folder, self.fleet = name, folder, fleet
         self.collection = folder / "collections/ansible_collections/gridwarden/sge"
         self.environment = {
             **{key: value for key, value in os.environ.items() if not key.startswith(("SGE_", "ANSIBLE_"))},
@@ -40,13 +44,13 @@ class Scenario:
 
     @classmethod
     @contextmanager
-    def created(cls, name, folder):
+    def created(cls, name, folder, fleet="masters"):
         require(why_unavailable())
-        scenario = cls(name, folder)
+        scenario = cls(name, folder, fleet)
         try:
             scenario.molecule("create")
             scenario.hosts = Hosts.open(folder / "lab")
-            scenario.cells = {cell: Cell(scenario.hosts, cell) for cell in LAYOUTS}
+            scenario.cells = {cell: Cell(scenario.hosts, cell) for cell in FLEETS[fleet]}
             scenario.fresh = scenario.footprint()
             yield scenario
         finally:
@@ -57,7 +61,7 @@ class Scenario:
 
     def play(self, playbook, *arguments, fails=False, **variables):
         """Returns the output, with each run of white space made one space."""
-        inventories = [f"--inventory={path}" for path in INVENTORIES]
+        inventories = [f"--inventory={path}" for path in INVENTORIES[self.fleet]]
         name = playbook if "/" in str(playbook) else f"gridwarden.sge.{playbook}"
         output = self._run("ansible-playbook", *inventories, name, *arguments, "-e", json.dumps(variables), fails=fails)
         return " ".join(output.split())
@@ -85,8 +89,7 @@ class Scenario:
     def footprint(self):
         """All that a role could change: files, accounts, units, and each cell's settings."""
         found = {}
-        for name in ("north1", "north2", "south1"):
-            host = self.hosts[name]
+        for name, host in self.hosts.items():
             folders = ("/etc", "/usr/local", "/run", "/srv/shared", "/var/lib", "/var/mail")
             files = host.run("find", *folders, "-path", "*gridwarden*", check=False)
             found[name] = {
@@ -95,7 +98,8 @@ class Scenario:
                 "units": host.run("systemctl", "list-units", "--all", "--plain", "--no-legend", "gridwarden*"),
             }
         for name, cell in self.cells.items():
-            found[name] = {switch: cell.run("qconf", switch, check=False) for switch in _LISTS}
+            shown = {switch: cell.run("qconf", switch, check=False) for switch in _LISTS}
+            found[name] = {switch: text.replace(" NONE\n", " none\n") for switch, text in shown.items()}
         return found
 
     def packages(self):

@@ -5,11 +5,12 @@ import re
 import pytest
 import yaml
 
+from plugins.module_utils._core.deploy.settings import PARTS
 from plugins.module_utils._core.options import declared
 from plugins.plugin_utils._controller.config import Config
 from tests.lab.product import PROJECT
 
-ROLES = ("gridwarden", "gridwarden_schedlog")
+ROLES = ("gridwarden", "gridwarden_node", "gridwarden_schedlog")
 
 
 def read(role, name):
@@ -43,6 +44,11 @@ def test_every_entry_point_that_is_used_has_a_spec():
     assert ("gridwarden", "rollout_batch") in used
     for role, entry in used:
         assert entry in read(role, "meta/argument_specs.yml")["argument_specs"], (role, entry)
+
+
+def test_the_spec_and_the_manual_name_each_part_of_preparing_a_cell():
+    assert tuple(spec("gridwarden")["gridwarden_prepare_skip"]["choices"]) == PARTS
+    assert all(f"| `{part}` |" in (PROJECT / "docs/deployment.md").read_text() for part in PARTS)
 
 
 def test_every_key_of_the_config_can_be_set_and_has_the_declared_type():

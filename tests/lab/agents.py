@@ -13,17 +13,14 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from plugins.module_utils._core.deploy.settings import EVERY_QALTER_SWITCH
+
 from .installation import BINARIES
 from .product import PROJECT, build_archive
 from .sealed import child_of, wait_for
 
 SENSOR = PROJECT / "roles/gridwarden_node/files/gridwarden-load-sensor"
 JSV = PROJECT / "plugins/plugin_utils/_jsv.py"
-EVERY_QALTER_SWITCH = (
-    "a,A,ac,ar,b,binding,c_interval,c_occasion,ckpt,CMDARGS,CMDNAME,cwd,dl,e,h,hold_jid,hold_jid_ad,i,j,js,l_hard,"
-    "l_soft,m,M,masterq,N,notify,o,p,P,pe_max,pe_min,pe_name,q_hard,q_soft,r,R,S,shell,t,tc,v,w,global_l_hard,"
-    "global_l_soft,global_q_hard,global_q_soft,master_l_hard,master_q_hard,slave_l_hard,slave_q_hard"
-)
 _MPI_PROGRAM = """
 import os, sys, time
 from mpi4py import MPI

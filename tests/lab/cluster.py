@@ -122,6 +122,13 @@ class Cluster:
             "-Aq", {**self.show("-sq"), "qname": queue, **usual, "pe_list": "smp mpi", "rerun": "TRUE", **changes}
         )
 
+    def add_parallel_environments(self):
+        for name, rule in (("smp", "$pe_slots"), ("mpi", "$round_robin")):
+            unused = dict.fromkeys(("user_lists", "xuser_lists", "start_proc_args", "stop_proc_args"), "NONE")
+            flags = {"control_slaves": "TRUE" if name == "mpi" else "FALSE", "job_is_first_task": "FALSE"}
+            fixed = {"urgency_slots": "min", "accounting_summary": "FALSE", **PE_DEFAULTS}
+            self.load("-Ap", {"pe_name": name, "slots": 999999, "allocation_rule": rule, **unused, **flags, **fixed})
+
     def set_host(self, host, complex_values):
         """OCS limits a host's slots to its processors unless a limit is given, so there it gets one out of reach."""
         if OCS and host != "global" and "slots=" not in complex_values:
@@ -199,11 +206,7 @@ class Cluster:
             if not simulated:
                 self._start_node(number, node)
         self.load("-Ahgrp", {"group_name": "@allhosts", "hostlist": " ".join(self.nodes)})
-        for name, rule in (("smp", "$pe_slots"), ("mpi", "$round_robin")):
-            unused = dict.fromkeys(("user_lists", "xuser_lists", "start_proc_args", "stop_proc_args"), "NONE")
-            flags = {"control_slaves": "TRUE" if name == "mpi" else "FALSE", "job_is_first_task": "FALSE"}
-            fixed = {"urgency_slots": "min", "accounting_summary": "FALSE", **PE_DEFAULTS}
-            self.load("-Ap", {"pe_name": name, "slots": 999999, "allocation_rule": rule, **unused, **flags, **fixed})
+        self.add_parallel_environments()
         self._pristine["factory"] = self.run("qconf", "-ssconf")
         self.set_scheduler(**QUICK_SCHEDULER)
         for queue in ("owner.q", "guest.q"):

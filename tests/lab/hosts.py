@@ -28,7 +28,6 @@ def why_unavailable():
 class Host:
     def __init__(self, name, init):
         self.name, self.init = name, init
-        self.proc = self.path("/proc")
 
     def path(self, inside):
         return Path(f"/proc/{self.init}/root{inside}")
@@ -49,6 +48,10 @@ class Host:
 class Hosts(dict):
     """Each Host by its name."""
 
+    def __init__(self, folder, inits):
+        super().__init__({name: Host(name, init) for name, init in inits.items()})
+        self.proc = Sealed(int(Path(folder, "init").read_text())).proc  # the processes of them all
+
     @classmethod
     def up(cls, folder, names):
         folder, root = Path(folder), base_root()
@@ -65,7 +68,7 @@ class Hosts(dict):
     @classmethod
     def open(cls, folder):
         inits = json.loads((Path(folder) / "hosts.json").read_text())
-        return cls({name: Host(name, init) for name, init in inits.items()})
+        return cls(folder, inits)
 
     @staticmethod
     def down(folder):
@@ -106,7 +109,7 @@ class Hosts(dict):
         subprocess.run([*sealed.enter, "sh", "-ec", "\n".join(["umask 022", *script])], check=True)
         for name in names:
             _spawn(folder, sealed, name)
-        hosts = cls({name: Host(name, _init_of(folder, name)) for name in names})
+        hosts = cls(folder, {name: _init_of(folder, name) for name in names})
         for host in hosts.values():
             _wait_until_booted(host)
             host.run("mkdir", "-p", "/run/sshd")

@@ -1,7 +1,10 @@
-"""Three real cells on four systemd hosts: `python -m tests.lab.hosts_fleet up|down FOLDER`.
+"""Real cells on systemd hosts: `python -m tests.lab.hosts_fleet up FOLDER FLEET`, and `down FOLDER`.
 
-north is Debian's default cell, on north1 with the shadow master north2. south and annex share the host south1.
-The one execution host, node1, serves all three.
+The fleet `masters` is for the roles of qmaster hosts. north is Debian's default cell, on north1 with the shadow master
+north2. south and annex share the host south1. The one execution host, node1, serves all three.
+
+The fleet `cluster` is one of Debian's default cells, with the qmaster head, the execution hosts node1 and node2, the
+login node login1 and Open MPI. Each cell has owner.q and guest.q on every execution host.
 """
 
 import sys
@@ -12,34 +15,42 @@ from typing import NamedTuple
 
 from .cluster import QUICK_SCHEDULER, USERS, Cluster, attributes
 from .hosts import SHARED as EXPORT
-from .hosts import Host, Hosts
+from .hosts import Hosts
 from .installation import BINARIES, SHARED
 from .sealed import wait_for
 
 
-class RanksAndCapacities(NamedTuple):
+class Layout(NamedTuple):
     masters: tuple
     root: str
     cell: str
     admin_user: str
     port: int
+    nodes: tuple = ("node1",)
+    logins: tuple = ()
+
+    @property
+    def hosts(self):
+        return (*self.masters, *self.nodes, *self.logins)
 
 
 LAYOUTS = {
-    "north": RanksAndCapacities(("north1", "north2"), "/var/lib/gridengine", "default", "sgeadmin", 6444),
-    "south": RanksAndCapacities(("south1",), "/opt/sge", "south", "sgeadmin", 7444),
-    "annex": RanksAndCapacities(("south1",), "/opt/sge", "annex", "none", 8444),
+    "north": Layout(("north1", "north2"), "/var/lib/gridengine", "default", "sgeadmin", 6444),
+    "south": Layout(("south1",), "/opt/sge", "south", "sgeadmin", 7444),
+    "annex": Layout(("south1",), "/opt/sge", "annex", "none", 8444),
+    "main": Layout(("head",), "/var/lib/gridengine", "default", "sgeadmin", 6444, ("node1", "node2"), ("login1",)),
 }
+FLEETS = {"masters": ("north", "south", "annex"), "cluster": ("main",)}
 
 
 class _Processes(NamedTuple):
-    """One cell's part of the node's /proc, since all the cells number their jobs from 1."""
+    """One cell's part of the hosts' processes, since all the cells number their jobs from 1."""
 
-    node: Host
+    proc: Path
     cell: str
 
     def glob(self, pattern):
-        for process in self.node.proc.glob(pattern):
+        for process in self.proc.glob(pattern):
             with suppress(OSError):
                 if f"SGE_CELL={self.cell}" in (process / "environ").read_text("latin-1").split("\0"):
                     yield process
@@ -51,8 +62,9 @@ class Cell(Cluster):
     def __init__(self, hosts, name):
         self.hosts, self.name, self.layout = hosts, name, LAYOUTS[name]
         self.inside = f"{EXPORT}/{name}"
-        node = hosts["node1"]
-        super().__init__(node.path(self.inside), SimpleNamespace(proc=_Processes(node, self.layout.cell)), nodes=1)
+        processes = SimpleNamespace(proc=_Processes(hosts.proc, self.layout.cell))
+        super().__init__(hosts[self.layout.nodes[0]].path(self.inside), processes, nodes=0)
+        self.nodes = list(self.layout.nodes)
         self.common = self.folder / "cell" / "common"
         self.variables = {
             "SGE_ROOT": self.layout.root,
@@ -68,16 +80,16 @@ class Cell(Cluster):
 
     def command(self, *argv, user=None, cwd="/"):
         become = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"] if user else []
+        argv = [str(word).replace(str(self.folder), self.inside) for word in argv]  # as the hosts see the folder
         path = f"PATH={self.environment['PATH']}"
         return self.master.command("env", f"--chdir={cwd}", path, "SGE_SINGLE_LINE=1", *self._settings, *become, *argv)
-
-    def load(self, switch, values, name="object"):
-        (self.folder / name).write_text(_lines(values))
-        self.run("qconf", switch, f"{self.inside}/{name}")
 
     def start_qmaster(self, on=None):
         self._start_daemon(self.hosts[on] if on else self.master, "sge_qmaster")
         wait_for(lambda: self.run("qconf", "-sm", check=False), 60, "the qmaster")
+
+    def start_execd(self, node):
+        self._start_daemon(self.hosts[node], "sge_execd")
 
     def stop_qmaster(self):
         host = self.master
@@ -90,7 +102,7 @@ class Cell(Cluster):
 
     def install(self):
         self._write_cell()
-        for name in (*self.layout.masters, "node1"):
+        for name in self.layout.hosts:
             root = self.layout.root
             links = f"mkdir -p {root}/{self.layout.cell}; cp -an /var/lib/gridengine/[blu]* {root} || true"
             self.hosts[name].run("sh", "-ec", f"{links}; mount --bind {self.inside}/cell {root}/{self.layout.cell}")
@@ -103,13 +115,15 @@ class Cell(Cluster):
             self.run("spooldefaults", "managers", self.layout.admin_user)  # or its scheduler starts no job
             self.run("chown", "-R", f"{self.layout.admin_user}:", self.inside)
         self.start_qmaster()
-        self.run("qconf", "-ah", ",".join((*self.layout.masters, "node1")), check=False)
-        self.run("qconf", "-as", ",".join(self.layout.masters))
-        self._start_daemon(self.hosts["node1"], "sge_execd")
-        self.load("-Ahgrp", {"group_name": "@allhosts", "hostlist": "node1"})
+        self.run("qconf", "-ah", ",".join((*self.layout.masters, *self.nodes)), check=False)
+        self.run("qconf", "-as", ",".join((*self.layout.masters, *self.layout.logins)))
+        for node in self.nodes:
+            self.start_execd(node)
+        self.load("-Ahgrp", {"group_name": "@allhosts", "hostlist": " ".join(self.nodes)})
+        self.add_parallel_environments()
         self.set_scheduler(**{**QUICK_SCHEDULER, "params": "PROFILE=0"})
         for queue in ("owner.q", "guest.q"):
-            self.add_queue(queue, pe_list="NONE")
+            self.add_queue(queue)
 
     def _write_cell(self):
         self.common.mkdir(parents=True)
@@ -142,24 +156,24 @@ class Cell(Cluster):
 
 
 def _lines(values):
-    return values if isinstance(values, str) else "".join(f"{name} {value}\n" for name, value in values.items())
+    return "".join(f"{name} {value}\n" for name, value in values.items())
 
 
-def up(folder):
-    hosts = Hosts.up(folder, ("north1", "north2", "south1", "node1"))
+def up(folder, fleet):
+    hosts = Hosts.up(folder, list(dict.fromkeys(host for cell in FLEETS[fleet] for host in LAYOUTS[cell].hosts)))
     try:
         for host in hosts.values():
             with host.path("/etc/passwd").open("a") as passwd, host.path("/etc/group").open("a") as group:
                 passwd.writelines(f"{name}:x:{uid}:{uid}::/tmp:/bin/sh\n" for name, uid in USERS.items())
                 group.writelines(f"{name}:x:{uid}:\n" for name, uid in USERS.items())
-        cells = [Cell(hosts, name) for name in LAYOUTS]
+        cells = [Cell(hosts, name) for name in FLEETS[fleet]]
         for cell in cells:
             cell.install()
-        wait_for(lambda: not any(cell.run("qselect", "-qs", "u", check=False) for cell in cells), 60, "node1")
+        wait_for(lambda: not any(cell.run("qselect", "-qs", "u", check=False) for cell in cells), 60, "the nodes")
     except BaseException:
         Hosts.down(folder)
         raise
 
 
 if __name__ == "__main__":
-    {"up": up, "down": Hosts.down}[sys.argv[1]](Path(sys.argv[2]))
+    {"up": up, "down": Hosts.down}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

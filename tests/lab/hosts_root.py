@@ -17,7 +17,7 @@ chmod 755 /usr/sbin/policy-rc.d
 echo 'gridengine-common shared/gridengineconfig boolean false' | debconf-set-selections
 apt-get update -qq
 $install systemd-sysv dbus python3 python3-apt procps netbase openssh-server \
-  gridengine-client gridengine-exec gridengine-master openmpi-bin
+  gridengine-client gridengine-exec gridengine-master openmpi-bin python3-mpi4py
 apt-get clean
 $install --download-only python3-lxml python3-yaml python3-rich logrotate
 mkdir /srv/packages

@@ -5,7 +5,13 @@
   tasks:
     - name: Boot the hosts and start their cells
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, tests.lab.hosts_fleet, up, "{{ molecule_ephemeral_directory }}/lab"]
+        argv:
+          - "{{ ansible_playbook_python }}"
+          - -m
+          - tests.lab.hosts_fleet
+          - up
+          - "{{ molecule_ephemeral_directory }}/lab"
+          - "{{ 'cluster' if 'execution_hosts' in groups else 'masters' }}"
         chdir: "{{ playbook_dir }}/../../.."
       changed_when: true
 

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from ...module_utils._core.deploy.host import LIBRARIES, signature
-from ...module_utils._core.deploy.installation import ARCHIVES, COMMAND, Deployed
+from ...module_utils._core.deploy.installation import ARCHIVES, COMMAND, UNITS, Deployed
 from ...module_utils._core.preflight.finding import ERROR
 from . import files
-from .wanted import Wanted
+from .wanted import NodeOptions, Wanted
 
 Host = Mapping[str, Any]
 _PROGRAM, _TEXT = 0o755, 0o644
+_AGENT_START_SECONDS = 30
+# The findings of preflight that each part of gridwarden_prepare_cell cures.
+_CURED_BY = {"wake_up": ("wake_up",)}
 
 
 def archive_path(archive: bytes) -> str:
@@ -23,43 +26,23 @@ def archive_path(archive: bytes) -> str:
 
 
 def plan_deployment(host: Host, wanted: Wanted, archive: bytes) -> dict[str, Any]:
-    deployed = Deployed(
-        service=host["service"],
-        mode=wanted.options.mode,
-        python=host["python"]["executable"],
-        archive=archive_path(archive),
-        user=host["account"]["name"],
-        **{key: host[key] for key in ("sge_root", "sge_cell", "state_dir")},
-    )
-    config = wanted.config_for(host)
-    own = {host["paths"][name]: text for name, text in files.own_files(host, wanted, deployed).items()}
-    written = [(str(COMMAND), files.command(deployed), _PROGRAM), *((path, text, _TEXT) for path, text in own.items())]
-    write = [
-        {"dest": path, "content": text, "mode": f"{mode:04o}"}
-        for path, text, mode in written
-        if not _has_file(host, path, text.encode(), mode)
-    ]
-    remove = [path for path in host["files"] if path not in own and path != host["paths"]["config"]]
-    changed = {PurePosixPath(path).name for path in (*remove, *(file["dest"] for file in write))}
-    restart = f"{host['unit']}.service" in changed or host["outdated"]
-    plan = {
-        **_plan_config(host, wanted, deployed, config, restart),
-        "packages": _packages(host, wanted),
-        "folders": [str(ARCHIVES), str(PurePosixPath(host["paths"]["config"]).parent)],
+    place = {key: host[key] for key in ("sge_root", "sge_cell", "state_dir")}
+    deployed = _deployed(host, wanted.options.mode, archive)._replace(**place)
+    config, config_path = wanted.config_for(host), host["paths"]["config"]
+    programs = ["logrotate"] if files.rotate_megabytes(host, wanted) else []
+    installing = _plan_files(host, deployed, files.own_files(host, wanted, deployed), archive)
+    restart = host["outdated"] or any(file["dest"] == host["paths"]["service"] for file in installing["write"])
+    configuring = _plan_config(host, wanted, deployed, config, restart)
+    differs = host["rehearsal"]["changes"] or not _has_file(host, config_path, config.encode(), _TEXT)
+    return {
+        **installing,
+        **configuring,
+        "enrollment": _enrollment(host, wanted, deployed, is_rollout=False),
+        "packages": _packages(host, LIBRARIES, programs),
+        "folders": [str(ARCHIVES), str(PurePosixPath(config_path).parent)],
         "uid": wanted.options.uid,
-        "stop": _units_to_stop(host, deployed, remove),
-        "remove": remove,
-        "write": write,
-        "enable": _units_to_enable(host, own, changed),
+        "due": bool(installing["due"] or configuring["load"] or differs),
     }
-    plan["due"] = bool(
-        any(plan[step] for step in ("stop", "remove", "write", "enable", "load"))
-        or host["rehearsal"]["changes"]
-        or not host["account"]["exists"]
-        or not _has_file(host, deployed.archive, archive, _PROGRAM)
-        or not _has_file(host, host["paths"]["config"], config.encode(), _TEXT)
-    )
-    return plan
 
 
 def plan_rollout(host: Host, wanted: Wanted) -> dict[str, Any]:
@@ -67,37 +50,87 @@ def plan_rollout(host: Host, wanted: Wanted) -> dict[str, Any]:
     deployed, old = Deployed(**host["deployed"]), host["config"]
     return {
         **_plan_config(host, wanted, deployed, wanted.policy_over(old), restart=False),
-        "previous": {"config": old, "enrollment": _enrollment(host, wanted.as_deployed(old))},
+        "enrollment": _enrollment(host, wanted, deployed, is_rollout=True),
+        "previous": {
+            "config": old,
+            "enrollment": _enrollment(host, wanted.as_deployed(old), deployed, is_rollout=True),
+        },
     }
 
 
+def plan_node(host: Host, options: NodeOptions, archive: bytes) -> dict[str, Any]:
+    deployed = _deployed(host, "service" if options.agent else "command", archive)
+    installing = _plan_files(host, deployed, files.node_files(options, deployed), archive)
+    load = bool(installing["write"] or not host["settled"])
+    return {
+        **installing,
+        "errors": [],
+        "notices": [],
+        "packages": _packages(host, () if options.agent else LIBRARIES, ()),  # the agent needs no library
+        "python": deployed.python,
+        "folders": [str(ARCHIVES)],
+        "load": load,
+        "service_state": "restarted" if options.agent else None,
+        "health_timeout": _AGENT_START_SECONDS,
+        "due": installing["due"] or load,
+    }
+
+
+def _deployed(host: Host, mode: str, archive: bytes) -> Deployed:
+    return Deployed(host["service"], mode, host["python"]["executable"], archive_path(archive), host["account"]["name"])
+
+
+def _plan_files(host: Host, deployed: Deployed, named: Mapping[str, str], archive: bytes) -> dict[str, Any]:
+    own = {host["paths"][name]: text for name, text in named.items()}
+    write = [
+        {"dest": path, "content": text, "mode": f"{_mode(text):04o}"}
+        for path, text in {str(COMMAND): files.command(deployed), **own}.items()
+        if not _has_file(host, path, text.encode(), _mode(text))
+    ]
+    remove = [path for path in host["files"] if path not in own and path != host["paths"].get("config")]
+    changed = [*remove, *(file["dest"] for file in write)]
+    stale = any(path.startswith(str(UNITS)) for path in changed) or not all(unit["loaded"] for unit in host["units"])
+    steps = {
+        "stop": _units_to_stop(host, deployed, remove),
+        "remove": remove,
+        "write": write,
+        "reload_systemd": stale,
+        "enable": _units_to_enable(host, own, write),
+    }
+    is_installed = host["account"]["exists"] and _has_file(host, deployed.archive, archive, _PROGRAM)
+    return {**steps, "due": any(steps.values()) or not is_installed}
+
+
 def _plan_config(host: Host, wanted: Wanted, deployed: Deployed, config: str, restart: bool) -> dict[str, Any]:
-    findings = [finding for finding in host["rehearsal"]["findings"] if finding["id"] not in _passed_over(wanted)]
+    passed_over = _passed_over(host, wanted)
+    findings = [finding for finding in host["rehearsal"]["findings"] if finding["id"] not in passed_over]
     # A site tries shadow mode while its old scheme, such as subordination, is still in place.
     tolerated = {"subordination"} if wanted.config.get("shadow") else set()
     stopping = [finding for finding in findings if finding["severity"] == ERROR and finding["id"] not in tolerated]
+    surplus = bool(host["rehearsal"]["surplus"])
     return {
         "errors": [*map(_in_words, stopping), *_obstacles(host, wanted)],
         "notices": [_in_words(finding) for finding in findings if finding not in stopping] + _notices(host, wanted),
-        "enrollment": _enrollment(host, wanted),
         "config": config,
         "python": deployed.python,
         "archive": deployed.archive,
-        "load": bool(restart or config != host["config"] or not host["settled"] or host["rehearsal"]["surplus"]),
+        "load": restart or config != host["config"] or not host["settled"] or surplus,
+        "take_back": surplus,
         # A reload starts a service that is stopped. A timer's service reads the config on each run.
         "service_state": {"service": "restarted" if restart else "reloaded", "timer": "started"}[deployed.mode],
         "health_timeout": wanted.options.health_timeout,
     }
 
 
-def _enrollment(host: Host, wanted: Wanted) -> dict[str, Any]:
-    return {**host["module_options"], **wanted.enrollment(), "user": host["account"]["name"]}
+def _enrollment(host: Host, wanted: Wanted, deployed: Deployed, is_rollout: bool) -> dict[str, Any]:
+    return {**host["module_options"], **wanted.enrollment(deployed._asdict(), is_rollout), "user": deployed.user}
 
 
-def _passed_over(wanted: Wanted) -> set[str]:
-    """The findings that the role mends itself, and those that the site has chosen to ignore."""
+def _passed_over(host: Host, wanted: Wanted) -> set[str]:
+    """The findings that the role is about to mend, and those that the site has chosen to ignore."""
     mended = {"rights", "submit_host"} if wanted.options.submit_host else {"rights"}
-    return {*mended, *wanted.options.ignored_findings}
+    cured = {finding for part in host["rehearsal"]["prepared"] for finding in _CURED_BY.get(part, ())}
+    return {*mended, *cured, *wanted.options.ignored_findings}
 
 
 def _in_words(finding: Mapping[str, str]) -> str:
@@ -124,10 +157,9 @@ def _notices(host: Host, wanted: Wanted) -> list[str]:
     return notices
 
 
-def _packages(host: Host, wanted: Wanted) -> dict[str, Any] | None:
+def _packages(host: Host, libraries: Sequence[str], programs: Sequence[str]) -> dict[str, Any] | None:
     """Only the command's tables need rich, which not every distribution has, so it is tried on the first run alone."""
-    programs = ["logrotate"] if wanted.options.rotate_megabytes else []
-    missing = [name for name in (*LIBRARIES, *programs) if name in host["missing"]]
+    missing = [name for name in (*libraries, *programs) if name in host["missing"]]
     required = [name for name in missing if name != "rich"]
     if not (required if host["deployed"] else missing):
         return None
@@ -142,6 +174,10 @@ def _packages(host: Host, wanted: Wanted) -> dict[str, Any] | None:
     }
 
 
+def _mode(text: str) -> int:
+    return _PROGRAM if text.startswith("#!") else _TEXT
+
+
 def _has_file(host: Host, path: str, content: bytes, mode: int) -> bool:
     return bool(host["signatures"].get(path) == signature(content, mode))
 
@@ -153,9 +189,9 @@ def _units_to_stop(host: Host, deployed: Deployed, removed: list[str]) -> list[s
     return [unit["name"] for unit in host["units"] if unit["name"] in leaving]
 
 
-def _units_to_enable(host: Host, own: Mapping[str, str], changed: set[str]) -> list[str]:
-    """Enabling has systemd read its files again. A service is started later, when its config is loaded."""
-    names = [PurePosixPath(path).name for path, text in own.items() if "\n[Install]\n" in text]
-    is_current = not changed - {COMMAND.name} and all(unit["loaded"] for unit in host["units"])
-    in_order = {unit["name"] for unit in host["units"] if is_current and unit["enabled"] and unit["active"]}
-    return [name for name in names if name not in in_order]
+def _units_to_enable(host: Host, own: Mapping[str, str], write: list[dict[str, str]]) -> list[str]:
+    """This also starts a timer. A service is started later, when its config is loaded."""
+    written = {file["dest"] for file in write}
+    running = {unit["name"] for unit in host["units"] if unit["enabled"] and unit["active"]}
+    names = {path: PurePosixPath(path).name for path, text in own.items() if "\n[Install]\n" in text}
+    return [name for path, name in names.items() if path in written or name not in running]

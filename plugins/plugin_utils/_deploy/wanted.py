@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from ...module_utils._core.deploy.settings import PARTS
 from ...module_utils._core.errors import PolicyError
 from ...module_utils._core.options import build, option
 from .._controller.config import Config
@@ -32,6 +33,19 @@ class ServiceOptions:
     rotate_megabytes: int = option("int", "Rotate the schedule log when it is larger than this.", 0, minimum=0)
     rotate_keep: int = option("int", "How many rotated logs to keep.", 4, minimum=0)
     ignored_findings: tuple[str, ...] = option("list", "Ids of preflight findings to pass over.", ())
+    prepare_cell: bool = option("bool", "Make the cell's settings.", False)
+    prepare_skip: tuple[str, ...] = option("list", "The parts of that to leave out.", (), choices=PARTS)
+    extra_time: float = option("float", "What the JSV adds to a limit, as a share of it.", 1.0, minimum=0)
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    agent: bool = option("bool", "Run the agent. Without it, only the command is installed.", True)
+    spool_dir: str | None = option("path", "The spool folder of the execd that the agent serves.")
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> NodeOptions:
+        return build(cls, _plain(given))
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,10 @@ class Wanted:
         values = _plain(as_typed(given))
         config = _checked_policy(_plain(values.pop("config"))) if "config" in values else {}
         options = build(ServiceOptions, values)
+        if options.prepare_cell and not config.get("preempt"):
+            raise PolicyError(
+                "gridwarden_prepare_cell prepares for preemption, so it needs gridwarden_priority_queues."
+            )
         if options.publish_schedule:
             config["schedlog"] = {}
         config_text(config)
@@ -54,6 +72,14 @@ class Wanted:
     def user(self) -> str | None:
         """None is the cell's admin user, who alone can write schedule.last."""
         return self.options.user or (None if self.options.publish_schedule else "gridwarden")
+
+    @property
+    def parts(self) -> list[str]:
+        """The parts of the cell to prepare. The log needs rotating only if the role turns it on."""
+        left_out = set(self.options.prepare_skip)
+        if "wake_up" in left_out:
+            left_out.add("log_rotation")
+        return [part for part in PARTS if self.options.prepare_cell and part not in left_out]
 
     def config_for(self, host: Mapping[str, Any]) -> str:
         place = {key: host[key] for key in ("sge_root", "sge_cell", "state_dir", "pidfile")}
@@ -72,10 +98,24 @@ class Wanted:
         """What a rollout goes back to."""
         return replace(self, config=yaml.safe_load(deployed_config))
 
-    def enrollment(self) -> dict[str, Any]:
-        """The options of the module _enrollment that do not depend on the host."""
-        rights = _rights(build(Config, self.config))
-        return _plain({"rights": rights, "submit_host": self.options.submit_host, "monitor": self.options.monitor})
+    def enrollment(self, code: Mapping[str, str], is_rollout: bool) -> dict[str, Any]:
+        """Options for the module _enrollment. A rollout tells the JSV of the policy, and prepares no other parts."""
+        config = build(Config, self.config)
+        owners = [queue for tier in config.preempt.tiers for queue in tier] if config.preempt else []
+        guests = config.preempt.guest_queues or () if config.preempt else ()
+        asked = {
+            **{key: code.get(key) for key in ("python", "archive")},
+            "rights": _rights(config),
+            "submit_host": self.options.submit_host,
+            "monitor": self.options.monitor,
+            "prepare": None if is_rollout else self.parts,
+            "jsv_arguments": [
+                f"--allowance={self.options.extra_time}",
+                *(f"--priority-queue={queue}" for queue in owners),
+                *(f"--guest-queue={queue}" for queue in guests),
+            ],
+        }
+        return _plain(asked)
 
 
 def config_text(settings: Mapping[str, Any]) -> str:

@@ -24,15 +24,18 @@
 - name: Install the archive
   gridwarden.sge._archive:
 
-- name: Give the service its state folder and its rights
-  ansible.builtin.import_tasks: enroll.yml
-  vars:
-    _service_enrollment: "{{ __service_plan.enrollment }}"
+- name: Join the cell
+  when: __service_plan.config is defined # a node has neither config nor rights
+  block:
+    - name: Give the service its state folder, its rights and the cell's settings
+      ansible.builtin.import_tasks: enroll.yml
+      vars:
+        _service_enrollment: "{{ __service_plan.enrollment }}"
 
-- name: Write the config
-  ansible.builtin.import_tasks: configure.yml
-  vars:
-    _service_config: "{{ __service_plan.config }}"
+    - name: Write the config
+      ansible.builtin.import_tasks: configure.yml
+      vars:
+        _service_config: "{{ __service_plan.config }}"
 
 - name: Stop the units that are no longer wanted
   ansible.builtin.systemd_service:

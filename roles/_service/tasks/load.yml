@@ -5,6 +5,7 @@
     state: "{{ __service_plan.service_state }}"
   # The next task says better what went wrong.
   failed_when: false
+  when: __service_plan.service_state is truthy
 
 - name: Wait for a healthy pass under this config
   gridwarden.sge._deployment_info:

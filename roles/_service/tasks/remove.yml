@@ -13,7 +13,8 @@
     # A release from before this run was a person's decision. Ours must not idle a master that stays.
     stay_released: "{{ __service_host.released }}"
   module_defaults:
-    gridwarden.sge._enrollment: "{{ __service_host.module_options }}"
+    gridwarden.sge._enrollment: "{{ __service_host.module_options | default({}) }}"
+  when: __service_host.module_options is defined # a node belongs to no cell
 
 - name: Remove the config and the units
   ansible.builtin.file:

@@ -1,10 +1,14 @@
 ---
+- name: Have systemd read the units
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: __service_plan.reload_systemd and not ansible_check_mode
+
 - name: Enable the units
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: true
     state: "{{ 'started' if item.endswith('.timer') else omit }}"
-    daemon_reload: true
   loop: "{{ __service_plan.enable }}"
   # In check mode a new unit has not been written, so systemd does not know it.
   when: not (ansible_check_mode and __service_plan.write is truthy)
@@ -31,4 +35,4 @@
   vars:
     _service_enrollment: "{{ __service_plan.enrollment }}"
     _service_take_back: true
-  when: __service_host.rehearsal.surplus is truthy
+  when: __service_plan.take_back | default(false)

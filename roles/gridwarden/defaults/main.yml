@@ -11,6 +11,10 @@ gridwarden_shadow: false
 gridwarden_poll_interval: null
 gridwarden_dispatch_interval: null
 
+gridwarden_prepare_cell: false
+gridwarden_prepare_skip: []
+gridwarden_extra_time: 1.0
+
 gridwarden_sge_root: null
 gridwarden_sge_cell: null
 gridwarden_state_dir: null

@@ -45,6 +45,22 @@ argument_specs:
       gridwarden_dispatch_interval:
         description: Seconds between the service's passes of dispatch.
         type: raw
+      gridwarden_prepare_cell:
+        description:
+          - Make the cell's settings with which every guest can be suspended safely, and before its owner starts.
+          - Turning it off, or uninstalling, puts back those that nobody has changed since.
+        type: bool
+        default: false
+      gridwarden_prepare_skip:
+        description: The parts of O(gridwarden_prepare_cell) to leave out.
+        type: list
+        elements: str
+        choices: [notify, process_groups, extra_time, agent, wake_up, log_level, log_rotation]
+        default: []
+      gridwarden_extra_time:
+        description: What a prepared cell adds to a guest's h_rt and s_rt, as a share of what the job asks for.
+        type: float
+        default: 1.0
       gridwarden_sge_root: &sge_root
         description: Grid Engine's root folder. By default from the environment or /etc/default/gridengine.
         type: str

@@ -13,22 +13,21 @@ from pathlib import Path
 from typing import Any
 
 from ..gridengine.process import Process
-from .installation import ACCOUNT_COMMENT, ARCHIVES, COMMAND, UNITS, Deployed, Installation, unused
+from .installation import ACCOUNT_COMMENT, ARCHIVES, COMMAND, UNITS, Deployed, unused
 
 LIBRARIES = ("lxml", "yaml", "rich")
 _PROGRAMS = ("logrotate",)
-_SYSTEMCTL_SECONDS = 60
+_SYSTEMD_SECONDS = 60
 
 
-def describe_host(here: Installation, everything: dict[str, Deployed], user: str) -> dict[str, Any]:
-    deployed = everything.get(here.unit)
-    present = [path for path in here.files().values() if path.is_file()]
+def describe_host(unit: str, files: dict[str, Path], everything: dict[str, Deployed], user: str) -> dict[str, Any]:
+    deployed = everything.get(unit)
+    present = [path for path in files.values() if path.is_file()]
     shared = filter(Path.is_file, [COMMAND, *ARCHIVES.glob("*.pyz")])
     return {
-        "service": here.service,
-        "unit": here.unit,
+        "unit": unit,
         "deployed": deployed and deployed._asdict(),
-        "paths": {name: str(path) for name, path in here.files().items()},
+        "paths": {name: str(path) for name, path in files.items()},
         "files": list(map(str, present)),
         "signatures": {str(path): signature(path.read_bytes(), path.stat().st_mode) for path in (*present, *shared)},
         "units": _unit_states([path.name for path in present if path.parent == UNITS]),
@@ -45,12 +44,14 @@ def signature(content: bytes, mode: int) -> str:
     return f"{stat.S_IMODE(mode):o} {hashlib.sha256(content).hexdigest()}"
 
 
+def ask_systemd(program: str, *arguments: str) -> str:
+    return Process([shutil.which(program) or f"/bin/{program}", *arguments], os.environ).finish(_SYSTEMD_SECONDS).text
+
+
 def _unit_states(names: list[str]) -> list[dict[str, Any]]:
     if not names:
         return []
-    systemctl = shutil.which("systemctl") or "/bin/systemctl"
-    argv = [systemctl, "show", "--property=UnitFileState,ActiveState,NeedDaemonReload", *names]
-    blocks = Process(argv, os.environ).finish(_SYSTEMCTL_SECONDS).text.split("\n\n")
+    shown = ask_systemd("systemctl", "show", "--property=UnitFileState,ActiveState,NeedDaemonReload", *names)
     return [
         {
             "name": name,
@@ -58,7 +59,7 @@ def _unit_states(names: list[str]) -> list[dict[str, Any]]:
             "active": "ActiveState=active" in block.split(),
             "loaded": "NeedDaemonReload=no" in block.split(),
         }
-        for name, block in zip(names, blocks)
+        for name, block in zip(names, shown.split("\n\n"))
     ]
 
 

@@ -15,6 +15,8 @@ UNITS = Path("/etc/systemd/system")
 CONFIGS = Path("/etc/gridwarden")
 ARCHIVES = Path("/usr/local/lib/gridwarden")
 COMMAND = Path("/usr/local/bin/gridwarden")
+LOAD_SENSOR = ARCHIVES / "load-sensor"
+NODE_UNIT = "gridwarden-node"
 ACCOUNT_COMMENT = "Made by the role gridwarden"
 _RECORD = re.compile(rb"^Deployment=(.*)", re.MULTILINE)
 
@@ -23,13 +25,13 @@ class Deployed(NamedTuple):
     """A service's unit file carries this, in a section that systemd ignores."""
 
     service: str
-    mode: str
+    mode: str  # service, timer or, on a node with no agent, command
     python: str
     archive: str
     user: str
-    sge_root: str
-    sge_cell: str
-    state_dir: str
+    sge_root: str = ""  # a node belongs to no cell
+    sge_cell: str = ""
+    state_dir: str = ""
 
     def section(self) -> str:
         record = encode("deployment", 1, self._asdict()).decode()
@@ -63,12 +65,14 @@ class Installation:
 
     def files(self) -> dict[str, Path]:
         """Every file that it may have of its own. A timer comes before its service, which is the order to stop them."""
-        files = {"config": self.config, "timer": self._unit_file("timer"), "service": self._unit_file("service")}
-        if self.service == "schedlog":
-            files["rotation"] = self.config.with_suffix(".logrotate")
-            files["rotation_timer"] = self._unit_file("rotate.timer")
-            files["rotation_service"] = self._unit_file("rotate.service")
-        return files
+        return {
+            "config": self.config,
+            "timer": self._unit_file("timer"),
+            "service": self._unit_file("service"),
+            "rotation": self.config.with_suffix(".logrotate"),
+            "rotation_timer": self._unit_file("rotate.timer"),
+            "rotation_service": self._unit_file("rotate.service"),
+        }
 
     def runs_an_older_unit(self) -> bool:
         """True after a run that wrote a new unit, and was cut short before the restart."""
@@ -81,10 +85,19 @@ class Installation:
         return UNITS / f"{self.unit}.{kind}"
 
 
+def node_files() -> dict[str, Path]:
+    """A host with the command alone has no unit to carry its record."""
+    return {
+        "service": UNITS / f"{NODE_UNIT}.service",
+        "sensor": LOAD_SENSOR,
+        "record": ARCHIVES / f"{NODE_UNIT}.record",
+    }
+
+
 def deployments() -> dict[str, Deployed]:
     """All on this host, by unit name."""
     found = {}
-    for path in sorted(UNITS.glob("gridwarden-*.service")):
+    for path in sorted([*UNITS.glob("gridwarden-*.service"), *ARCHIVES.glob("*.record")]):
         record = _RECORD.search(path.read_bytes())
         if record:
             remedy = "Remove that line, and deploy again."
@@ -113,4 +126,4 @@ def unused(deployed: dict[str, Deployed]) -> dict[str, list[str]]:
 
 
 def _deployed(content: dict[str, Any]) -> Deployed:
-    return restore(Deployed, {name: content[name] for name in Deployed._fields})
+    return restore(Deployed, content)

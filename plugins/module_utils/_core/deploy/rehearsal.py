@@ -16,6 +16,7 @@ from ..preempt.policy import PreemptPolicy
 from ..preflight.inspection import inspect
 from .enrollment import Enrollment, EnrollmentOptions
 
+_NO_CHANGES = {"changes": (), "prepared": (), "surplus": ()}
 _PRIVATE_TO_A_UNIT = ("/tmp", "/var/tmp")
 
 
@@ -23,15 +24,16 @@ def rehearse(host: Mapping[str, Any], config: Mapping[str, Any], enrollment: Map
     """`host` is what the survey found. Gives preflight's findings, and what enrolling the host would change."""
     obstacle = host["state_dir_obstacle"] or _metrics_obstacle(config.get("metrics_file"), host["state_dir"])
     if obstacle:
-        return {"obstacles": [obstacle], "findings": [], "changes": [], "surplus": []}
+        return {**_NO_CHANGES, "obstacles": [obstacle], "findings": []}
     site, user = Site(pick(CellOptions, host["module_options"]), host["state_dir"]), host["account"]["name"]
     findings = [] if "lxml" in host["missing"] else _preflight(site, config, user)
-    options = build(EnrollmentOptions, {**enrollment, "user": user, "take_back": False})
+    python = host["python"]["executable"]
+    options = build(EnrollmentOptions, {"python": python, **enrollment, "user": user, "take_back": False})
     try:
         enrolled = Enrollment(site, options, dry_run=True).apply()
     except GridwardenError as error:  # the findings may say why, so they are not lost with it
-        return {"obstacles": [str(error)], "findings": findings, "changes": [], "surplus": []}
-    return {"obstacles": [], "findings": findings, "changes": enrolled["changes"], "surplus": enrolled["surplus"]}
+        return {**_NO_CHANGES, "obstacles": [str(error)], "findings": findings}
+    return {**{key: enrolled[key] for key in _NO_CHANGES}, "obstacles": [], "findings": findings}
 
 
 def _preflight(site: Site, config: Mapping[str, Any], user: str) -> Any:

@@ -16,17 +16,20 @@ from . import installed
 from .enrollment import SECTIONS, has_open_entries
 from .host import describe_host
 from .installation import Deployed, Installation, deployments
+from .node import survey_node
 
 
 @dataclass(frozen=True)
 class SurveyOptions(StateOptions):
-    service: str = option("str", "Which role's deployment.", "controller", choices=("controller", "schedlog"))
+    service: str = option("str", "Which role's deployment.", "controller", choices=("controller", "schedlog", "node"))
     instance: str | None = option("str", "Its name on this host. By default the cell's name.")
     user: str | None = option("str", "Who is to run it. By default the cell's admin user.")
     wait: float = option("float", "Wait up to this many seconds for it to be settled.", 0.0, minimum=0)
 
 
 def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> dict[str, Any]:
+    if wanted.service == "node":
+        return survey_node(wanted.wait)
     cell = Cell.find(place)
     here = Installation(wanted.service, wanted.instance or cell.name)
     everything = deployments()
@@ -41,7 +44,8 @@ def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> di
     status = installed.status(deployed, here.config, wanted.wait) if deployed else None
     config = here.config.read_text(errors="replace") if here.config.is_file() else None
     return {
-        **describe_host(here, everything, wanted.user or admin_user),
+        **describe_host(here.unit, here.files(), everything, wanted.user or admin_user),
+        "service": here.service,
         "sge_root": str(cell.root),
         "sge_cell": cell.name,
         "common": str(cell.common),
@@ -61,6 +65,9 @@ def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> di
         "acting": cell.is_acting_here(),
         "admin_user": admin_user,
         "has_schedule": (cell.common / "schedule").exists(),
+        "has_schedlog_service": any(
+            other.service == "schedlog" and _serves(other, cell) for other in everything.values()
+        ),
         "pidfile": str(here.pidfile),
         "config": config,
         "outdated": here.runs_an_older_unit(),
@@ -70,9 +77,13 @@ def survey(place: CellOptions, wanted: SurveyOptions, preview: str | None) -> di
     }
 
 
+def _serves(deployed: Deployed, cell: Cell) -> bool:
+    return os.path.realpath(Path(deployed.sge_root, deployed.sge_cell)) == os.path.realpath(cell.common.parent)
+
+
 def _check_identity(here: Installation, cell: Cell, state_dir: Path, everything: dict[str, Deployed]) -> None:
     for unit, other in everything.items():
-        same_cell = os.path.realpath(Path(other.sge_root, other.sge_cell)) == os.path.realpath(cell.common.parent)
+        same_cell = _serves(other, cell)
         if unit == here.unit and not (same_cell and other.service == here.service):
             raise GridwardenError(
                 f"{unit} already serves {other.sge_root}/{other.sge_cell} on this host. "

@@ -16,6 +16,9 @@ __gridwarden_wanted:
   submit_host: "{{ gridwarden_submit_host | bool }}"
   publish_schedule: "{{ gridwarden_publish_schedule | bool }}"
   ignored_findings: "{{ gridwarden_ignored_findings }}"
+  prepare_cell: "{{ gridwarden_prepare_cell | bool }}"
+  prepare_skip: "{{ gridwarden_prepare_skip }}"
+  extra_time: "{{ gridwarden_extra_time }}"
   config:
     preempt: "{{ __gridwarden_preempt }}"
     dispatch: "{{ __gridwarden_dispatch }}"
