@@ -22,6 +22,9 @@ lint: .venv/dev $(LINK)
 	ruff format --check .
 	mypy
 	ansible-lint --offline --profile production
+	antsibull-changelog lint
+	antsibull-docs lint-collection-docs --plugin-docs .
+	tools/sanity
 
 dist: .venv/runtime
 	mkdir -p dist

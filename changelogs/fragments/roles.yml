@@ -1,4 +1,9 @@
 ---
+major_changes:
+  - The role ``gridwarden_node`` installs the node agent on execution hosts, or the command alone on login nodes.
+  - >-
+    With ``gridwarden_prepare_cell: true``, the controller role makes the cell's settings with which every guest can be
+    suspended safely and early. Uninstalling puts back those that nobody has changed since.
 minor_changes:
   - A deployment with nothing to change makes one module call on each host.
   - The controller role's entry points ``status``, ``release``, ``rollout_plan`` and ``rollout_batch`` have argument specs.

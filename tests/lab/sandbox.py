@@ -5,9 +5,12 @@ import os
 import sys
 from pathlib import Path
 
+from plugins.module_utils._core.deploy.settings import PARTS
+
+from .agents import Agents
 from .cluster import Cluster, why_unavailable
 from .jobs import Jobs
-from .product import COMMAND, PROJECT, write_config
+from .product import COMMAND, PROJECT, Product, build_archive, write_config
 from .sealed import Sealed
 
 RECORD = PROJECT / ".cache" / "sandbox.json"
@@ -21,6 +24,15 @@ WELCOME = """The sandbox is up: three nodes of four slots, with owners and guest
   qsub -q owner.q@node3 -pe smp 3 -b y -o /dev/null -j y sleep 20
 
 End it with `make sandbox-down`."""
+
+
+def prepare(cluster):
+    """What gridwarden_prepare_cell and the role gridwarden_node do. With no systemd here, the lab starts the agents."""
+    python, archive = build_archive(cluster.folder)
+    parts = [part for part in PARTS if part != "agent"]
+    arguments = ["--priority-queue=owner.q"]
+    Product(cluster).module("_enrollment", prepare=parts, python=python, archive=archive, jsv_arguments=arguments)
+    Agents(cluster).start("node1", "node2", "node3", reported=False)
 
 
 def populate(cluster):
@@ -50,6 +62,7 @@ def up():
     if not running():
         cluster = Cluster.start(stay=True)
         RECORD.write_text(json.dumps({"folder": str(cluster.folder), "init": cluster.sealed.init}))
+        prepare(cluster)
         populate(cluster)
         policy = {"priority_queues": ["owner.q"], "slots_per_host": 4}
         config = write_config(cluster.folder / "config.yml", sge_root=cluster.root, preempt=policy, schedlog={})

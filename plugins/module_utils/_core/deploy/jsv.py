@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import shlex
 import zipfile
 from collections.abc import Sequence
@@ -21,7 +20,6 @@ from ..gridengine.client import GridEngine
 from ..store.files import replace_file
 
 _IN_ARCHIVE = "gridwarden/plugin_utils/_jsv.py"
-_URL = re.compile(r"(?:script:)?(?P<user>[^@/]+@)?(?P<path>.*)")
 
 
 class Jsv:
@@ -29,11 +27,10 @@ class Jsv:
         self._engine = engine
         self.launcher = engine.cell.common / "gridwarden-jsv"
         self._program = engine.cell.common / "gridwarden-jsv.py"
-        current = _URL.match("".join(entries(current_url)))
-        assert current  # the pattern matches any text
-        self.is_in_use = current["path"] == str(self.launcher)
-        self._site_jsv = self._installed_argument("--site-jsv") if self.is_in_use else current["path"]
-        self.url = f"script:{current['user'] or ''}{self.launcher}"  # a site's JSV goes on running as its user
+        user, slash, rest = "".join(entries(current_url)).removeprefix("script:").partition("/")  # script:user@/path
+        self.is_in_use = slash + rest == str(self.launcher)
+        self._site_jsv = self._installed_argument("--site-jsv") if self.is_in_use else slash + rest
+        self.url = f"script:{user}{self.launcher}"  # a site's JSV goes on running as its user
 
     def outdated_files(self, python: str, archive: str, arguments: Sequence[str]) -> dict[Path, bytes]:
         """What has to be written. A standby leaves the files to the acting qmaster, whose Python may be another."""
