@@ -1,7 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Install a service, or bring it up to date (private)
+    short_description: Install a service, or bring it up to date
+    description: &private Private to the roles of this collection.
     author: &author The gridwarden.sge maintainers (@gridwarden)
     options:
       _service_place: &place
@@ -13,12 +14,14 @@ argument_specs:
         type: dict
         required: true
   look:
-    short_description: Register what is deployed as _service_found (private)
+    short_description: Register what is deployed as _service_found
+    description: *private
     author: *author
     options:
       _service_place: *place
   remove:
-    short_description: After look, remove the service (private)
+    short_description: After look, remove the service
+    description: *private
     author: *author
     options:
       _service_place: *place
@@ -27,7 +30,8 @@ argument_specs:
         type: bool
         default: false
   survey:
-    short_description: Register what is deployed, and a plan, as _service_found (private)
+    short_description: Register what is deployed, and a plan, as _service_found
+    description: *private
     author: *author
     options:
       _service_place: *place
@@ -36,7 +40,8 @@ argument_specs:
         description: What an earlier look found. With it, only the policy of that deployment changes.
         type: dict
   enroll:
-    short_description: Give the service its state folder and its rights (private)
+    short_description: Give the service its state folder and its rights
+    description: *private
     author: *author
     options:
       _service_enrollment:
@@ -48,7 +53,8 @@ argument_specs:
         type: bool
         default: false
   reconfigure:
-    short_description: After survey, put a config into effect, and register the outcome as _service_after (private)
+    short_description: After survey, put a config into effect, and register the outcome as _service_after
+    description: *private
     author: *author
     options:
       _service_place: *place
