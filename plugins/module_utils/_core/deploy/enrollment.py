@@ -50,9 +50,12 @@ class Enrollment:
         self._site, self._folder, self._options, self._dry_run = site, site.folder, options, dry_run
         self._host = short(socket.gethostname())
         self._changes = Changes(dry_run)
+        self._preparation: Preparation | None = None
 
     def apply(self) -> dict[str, Any]:
         surplus = self._join() if self._options.state == "present" else self._leave()
+        if self._preparation:  # outside the lock, since it may wait for minutes
+            self._preparation.remove_complexes()
         return {**self._changes.result(), "surplus": surplus}
 
     def _join(self) -> list[str]:
@@ -140,9 +143,9 @@ class Enrollment:
 
     def _prepare_cell(self, record: Record, parts: tuple[str, ...]) -> None:
         if parts or record.settings:
-            preparation = Preparation(self._site.engine, record, self._changes, lambda: self._save(record))
-            preparation.put_back({part for member in record.hosts.values() for part in member.prepares})
-            preparation.make(parts, self._options)
+            self._preparation = Preparation(self._site.engine, record, self._changes, lambda: self._save(record))
+            self._preparation.put_back({part for member in record.hosts.values() for part in member.prepares})
+            self._preparation.make(parts, self._options)
 
     def _refuse_foreign_folder(self) -> None:
         path = self._folder.path

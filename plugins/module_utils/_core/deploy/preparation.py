@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import grp
 import re
+import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
@@ -12,11 +13,13 @@ from ..cluster.snapshot import grouped
 from ..errors import GridwardenError
 from ..gridengine import objects
 from ..gridengine.client import GridEngine, failure
-from ..options import option
+from ..options import option, seconds
 from ..store.enrollment import Record, Setting
 from . import settings
 from .changes import Changes
 from .jsv import Jsv
+
+_REPORTS_TO_WAIT, _LONGEST_WAIT = 6, 300
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class PreparationOptions:
 class Preparation:
     def __init__(self, engine: GridEngine, record: Record, changes: Changes, save: Callable[[], None]) -> None:
         self._engine, self._record, self._changes, self._save = engine, record, changes, save
+        self._complexes_to_remove: list[str] = []
         self._cell = {
             (kind, name): attributes
             for kind in (COMPLEXES, GLOBAL, HOST_CONFIGS, SCHEDULER)
@@ -61,8 +65,8 @@ class Preparation:
     def put_back(self, still_wanted: Collection[str]) -> None:
         unwanted = [setting for setting in self._record.settings if setting.part not in still_wanted]
         ours = [setting for setting in unwanted if settings.is_in_force(self._cell, setting)]
-        # A complex goes last, after the load sensor that reports it.
-        self._write(sorted(ours, key=lambda setting: setting.kind == COMPLEXES), lambda setting: setting.before)
+        self._write([setting for setting in ours if setting.kind != COMPLEXES], lambda setting: setting.before)
+        self._complexes_to_remove = [setting.name for setting in ours if setting.kind == COMPLEXES]
         for setting in unwanted:
             self._record.settings.remove(setting)
             if setting not in ours:
@@ -72,6 +76,21 @@ class Preparation:
             for path in jsv.installed_files():
                 if self._changes.note(f"remove {path}"):
                     path.unlink()
+
+    def remove_complexes(self) -> None:
+        """The qmaster refuses until no host reports the value, which takes two load reports once the sensor is gone."""
+        for name in self._complexes_to_remove:
+            if not self._changes.note_object(f"{COMPLEXES} {name}", self._cell[COMPLEXES, name], {}):
+                continue
+            interval = seconds(self._cell[GLOBAL, ""]["load_report_time"], "load_report_time")
+            deadline = time.monotonic() + min(_REPORTS_TO_WAIT * interval, _LONGEST_WAIT)
+            while (reply := objects.write(self._engine, COMPLEXES, name, None)).status:
+                if "referenced in host" not in reply.text or time.monotonic() > deadline:
+                    self._changes.warnings.append(
+                        f"The complex {name} stays, and does no harm. {failure('qconf', reply)}"
+                    )
+                    break
+                time.sleep(interval / 4)
 
     def _jsv(self) -> Jsv:
         return Jsv(self._engine, self._cell[GLOBAL, ""].get("jsv_url", NONE))
@@ -92,9 +111,7 @@ class Preparation:
             reply = objects.update(self._engine, kind, name, dict(after.items() - before.items()))
         else:
             reply = objects.write(self._engine, kind, name, after, exists=bool(before))
-        if reply.status and after is None:  # a complex that something still refers to does no harm
-            self._changes.warnings.append(f"The complex {name} stays. {failure('qconf', reply)}")
-        elif reply.status:
+        if reply.status:
             raise failure("qconf", reply)
 
     def _refuse_real_groups(self) -> None:

@@ -16,11 +16,12 @@ from ..cluster.objects import (
     is_mapping,
     params,
 )
+from ..gridengine.run_facts import AGENT
 from ..store.enrollment import Setting
 from .installation import LOAD_SENSOR
 
 PARTS = ("notify", "process_groups", "extra_time", "agent", "wake_up", "log_level", "log_rotation")
-AGENT_COMPLEX = "gridwarden_agent"
+
 # With any server JSV, qalter may use only the switches that jsv_allowed_mod names.
 EVERY_QALTER_SWITCH = (
     "a,A,ac,ar,b,binding,c_interval,c_occasion,ckpt,CMDARGS,CMDNAME,cwd,dl,e,h,hold_jid,hold_jid_ad,i,j,js,l_hard,"
@@ -40,8 +41,8 @@ def missing(cell: Objects, parts: Collection[str], jsv_url: str) -> list[Setting
 
 def _wanted(cell: Objects, jsv_url: str) -> Iterator[Setting]:
     configuration, scheduler = cell[GLOBAL, ""], cell[SCHEDULER, ""]
-    if (COMPLEXES, AGENT_COMPLEX) not in cell:
-        yield Setting("agent", COMPLEXES, AGENT_COMPLEX, "", "", f"{AGENT_COMPLEX} INT == YES NO 0 0")
+    if (COMPLEXES, AGENT) not in cell:
+        yield Setting("agent", COMPLEXES, AGENT, "", "", f"{AGENT} INT == YES NO 0 0")
     for (kind, name), attributes in cell.items():
         # An attribute of a host's own configuration hides the whole of the global one.
         if kind == GLOBAL or (kind == HOST_CONFIGS and "execd_params" in attributes):
