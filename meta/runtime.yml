@@ -5,6 +5,7 @@ action_groups:
     - _deployment_info
     - _enrollment
     - sge_dispatch
+    - sge_drain
     - sge_preempt
     - sge_preflight_info
     - sge_report_info
@@ -13,6 +14,8 @@ action_groups:
 plugin_routing:
   modules:
     sge_dispatch:
+      action_plugin: gridwarden.sge._as_typed
+    sge_drain:
       action_plugin: gridwarden.sge._as_typed
     sge_preempt:
       action_plugin: gridwarden.sge._as_typed

@@ -39,20 +39,28 @@ def site_of(module: AnsibleModule) -> Site:
     return Site(pick(CellOptions, module.params), module.params.get("state_dir"))
 
 
+def actor_of(module: AnsibleModule) -> Actor:
+    return Actor.PREVIEW if module.check_mode else Actor.PERSON
+
+
+def result_of(outcome: Any) -> Result:
+    return {**outcome.as_dict(), "diff": outcome.diffs(), "warnings": outcome.warnings, "errors": outcome.errors}
+
+
 def run_policy_module(declared: Any, run: Callable[..., Any], preview_file: Callable[..., Any]) -> None:
     """A module that enforces or releases the `declared` policy, or previews that on a saved file."""
 
     def make_pass(module: AnsibleModule) -> Result:
         policy = pick(declared, module.params) if module.params["state"] == "enforced" else None
         if not module.params["src"]:
-            outcome = run(site_of(module), policy, Actor.PREVIEW if module.check_mode else Actor.PERSON)
+            outcome = run(site_of(module), policy, actor_of(module))
         elif module.check_mode:
             outcome = preview_file(Path(module.params["src"]), policy, module.params["state_dir"])
         else:
             raise GridwardenError(
                 "src is for previews: a saved file cannot be acted on. Use check mode, or leave src out."
             )
-        return {**outcome.as_dict(), "diff": outcome.diffs(), "warnings": outcome.warnings, "errors": outcome.errors}
+        return result_of(outcome)
 
     run_module(
         make_pass,

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from plugins.module_utils._core.deploy.settings import EVERY_QALTER_SWITCH
@@ -97,17 +97,6 @@ class Agents:
 
     def log(self, node):
         return (self.folder / f"{node}.log").read_text()
-
-    @contextmanager
-    def execd_down(self, node):
-        """Kill the node's execd, which leaves its jobs running, and start another afterwards."""
-        pid = (self.cluster.folder / "spool/execd" / node / "execd.pid").read_text().strip()
-        self.cluster.run("kill", "-KILL", pid)
-        try:
-            yield
-        finally:
-            inside = ("nsenter", f"--net={self.cluster.folder}/{node}.lab.net", "unshare", "--uts")
-            self.cluster.run(*inside, "sh", "-ec", f"hostname {node}.lab; sge_execd >/dev/null 2>&1")
 
     def _remove(self):
         """The qmaster keeps a complex for as long as a host's load reports have it."""

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from .installation import BINARIES, BOOTSTRAP, CONFIGURATION, INSTALLED, OCS, PE_DEFAULTS, SHARED, UTILITIES
@@ -157,6 +158,17 @@ class Cluster:
 
     def _qmaster_pids(self):
         return self.run("pgrep", "-x", "sge_qmaster", check=False).split()
+
+    @contextmanager
+    def execd_down(self, node):
+        """Kill the node's execd, which leaves its jobs running, and start another afterwards."""
+        pid = (self.folder / "spool/execd" / node / "execd.pid").read_text().strip()
+        self.run("kill", "-KILL", pid)
+        try:
+            yield
+        finally:
+            inside = ("nsenter", f"--net={self.folder}/{node}.lab.net", "unshare", "--uts")
+            self.run(*inside, "sh", "-ec", f"hostname {node}.lab; sge_execd >/dev/null 2>&1")
 
     def set_link(self, host, state):
         """Cut a node off (`down`) or bring it back (`up`)."""

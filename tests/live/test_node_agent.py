@@ -114,7 +114,7 @@ def test_an_execd_restart_leaves_nothing_stopped(cluster, agents):
     wide = Guest.inherit(cluster, "-masterq", "guest.q@node1")
     pty, later = Guest.pty(cluster, node="node2"), Guest.pty(cluster, node="node2")
     suspend(cluster, wide, pty)
-    with agents.execd_down("node2"):
+    with cluster.execd_down("node2"):
         resume(cluster, wide, pty)  # node2 never hears of it
     wait_for(lambda: not cluster.run("qselect", "-qs", "u", check=False), 90, "node2 to report")
     wait_for(lambda: cluster.run("qmod", "-f", "-sj", later.number) and later.is_stopped(), every=0.5)

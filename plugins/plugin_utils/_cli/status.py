@@ -7,7 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from ...module_utils._core.cluster.units import counted, iso
+from ...module_utils._core.drain.quota_sets import describe_drains
 from ...module_utils._core.errors import GridwardenError
+from ...module_utils._core.gridengine.maintenance import drained_hosts
 from ...module_utils._core.options import fingerprint
 from ...module_utils._core.passes.preempt import unrecorded
 from ...module_utils._core.store.ledger import LedgerFile
@@ -50,10 +52,12 @@ def _gather(config: Config) -> dict[str, Any]:
         problems.append("The controller has not finished a pass yet.")
     elif now > status.get("next_pass", now) + 4 * config.command_timeout:
         problems.append(f"The controller has finished no pass since {iso(status['last_pass'])}.")
+    drained: dict[str, str] = {}
     if site.cell.is_acting_here() and not status.get("errors"):
         site.engine.timeout = min(site.engine.timeout, _QSTAT_PATIENCE)
         with suppress(GridwardenError):
             problems += map(" ".join, unrecorded(site))
+            drained = drained_hosts(site.engine)
     return {
         "healthy": not problems,
         "problems": problems,
@@ -81,6 +85,7 @@ def _gather(config: Config) -> dict[str, Any]:
             for run, entry in sorted(ledger.suspensions.items())
         ],
         "shielded": sorted(ledger.shields),
+        "drained": drained,
     }
 
 
@@ -102,4 +107,5 @@ def _print(report: dict[str, Any]) -> None:
         say(f"  {task['job']} of {task['user']} on {', '.join(task['hosts'])} since {task['since']}")
     if report["suspended_tasks"] > _TASKS_SHOWN:
         say("  and more: --json lists them all")
+    say(*(f"drained: {line}" for line in describe_drains(report["drained"])))
     say(*(f"problem: {problem}" for problem in report["problems"]))

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from ...module_utils._core.cluster.totals import sum_up
 from ...module_utils._core.cluster.units import counted, iso
+from ...module_utils._core.drain.quota_sets import describe_drains
 from ...module_utils._core.views.slotmap import HOST_ORDERS
 from . import marks, tables
 from .hostmap import HostMap, overview
@@ -70,8 +71,9 @@ def _heading(frame: Frame, width: int) -> list[Text]:
         ),
         Text(f"{work.pending_slots:,} ({work.pending_tasks:,}) pending"),
     ]
+    drained = [Text(line) for text in describe_drains(frame.drained) for line in wrap(f"Drained: {text}", width)]
     warnings = [Text(line, marks.OVER) for text in frame.warnings for line in wrap(f"Warning: {text}", width)]
-    return [line for items in (title, state, totals) for line in _flow(items, width)] + warnings
+    return [line for items in (title, state, totals) for line in _flow(items, width)] + drained + warnings
 
 
 def _tables(frame: Frame, view: View, width: int, height: int) -> list[Text]:

@@ -16,6 +16,7 @@ from ...module_utils._core.cluster.snapshot import Snapshot
 from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.gridengine import objects
 from ...module_utils._core.gridengine.details import read_details
+from ...module_utils._core.gridengine.maintenance import drained_hosts
 from ...module_utils._core.gridengine.reader import ReadScope, read_snapshot
 from ...module_utils._core.passes.site import Site
 from ...module_utils._core.preempt.ledger import Ledger
@@ -39,6 +40,7 @@ class Frame:
     roles: dict[str, str]  # of each queue; empty with no policy
     letters: dict[str, dict[str, str]]  # for "user" and for "queue"
     warnings: list[str]
+    drained: dict[str, str]  # why each drained host is
 
 
 class Source:
@@ -50,6 +52,7 @@ class Source:
         self._letters: dict[str, dict[str, str]] = {}
         self._warnings: list[str] = []
         self._ledger = Ledger()
+        self._drained: dict[str, str] = {}
         self._read: Callable[[], Snapshot]
         if isinstance(place, Path):
             self._title, self._read = place.name, partial(self._read_file, place)
@@ -60,11 +63,13 @@ class Source:
         cluster, policy, title = self._read(), self._policy, self._title
         shown, ledger = select(cluster, self._wanted), self._ledger
         filtered = shown is not cluster
+        drained = {host: reason for host, reason in self._drained.items() if host in shown.hosts}
         if self.anonymous:
             names = Anonymizer(cluster, self._aliases)
             cluster, policy = anonymous_cluster(names, cluster, policy)
             ledger = anonymous_ledger(names, ledger)
             shown, title = names.snapshot(shown) if filtered else cluster, "anonymised"
+            drained = {names.host(host): "reason withheld" for host in drained}
         hosts = slotmap.host_lines(cluster, policy, ledger, shown)
         if self._wanted.users or self._wanted.states:
             hosts = [line for line in hosts if shown.tasks_on(line.name)]
@@ -82,6 +87,7 @@ class Source:
             roles,
             self._letters,
             [*self._warnings, *_running_on(hosts)],
+            drained,
         )
 
     def _read_file(self, path: Path) -> Snapshot:
@@ -94,6 +100,7 @@ class Source:
         policy = self._policy
         scope = ReadScope(tasks=True, pending=True, hostgroups=bool(self._wanted.hosts or policy.hostgroups))
         cluster = read_snapshot(site.engine, scope, site.now())
+        self._drained = drained_hosts(site.engine)
         # A queue whose hosts are all gone has no instances, but it exists.
         missing = unmatched([name for tier in policy.tiers for name in tier], cluster.queues)
         slotmap.check_names(policy, objects.names(site.engine, QUEUES) if missing else cluster.queues, cluster)

@@ -9,7 +9,8 @@ from .model import Task
 from .reasons import Reason
 
 SUSPEND, RESUME, REQUEUE = "suspend", "resume", "requeue"  # a task
-DISABLE, ENABLE = "disable", "enable"  # a queue instance
+DISABLE, ENABLE, CLEAR_ERROR = "disable", "enable", "clear_error"  # a queue instance
+DRAIN, RETURN = "drain", "return"  # a host
 HOLD, RELEASE, ORDER, UNORDER = "hold", "release", "order", "unorder"  # a waiting job
 RESERVE, UNRESERVE, DELETE = "reserve", "unreserve", "delete"
 CREATE, MODIFY, REMOVE = "create", "modify", "remove"  # an object of the configuration

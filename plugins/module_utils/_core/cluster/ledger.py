@@ -36,7 +36,7 @@ class BaseLedger:
         return [EntryKey(name, key) for name in self.ENTRY_FIELDS for key in getattr(self, name)]
 
     def has(self, entry: EntryKey | None) -> bool:
-        return entry is not None and entry.key in getattr(self, entry.field)
+        return entry is not None and entry.field in self.ENTRY_FIELDS and entry.key in getattr(self, entry.field)
 
     def intending(self: Self, actions: Collection[Action], now: int) -> Self:
         """Covers the cell both before and after each action, since nothing shows yet whether it took effect."""
@@ -47,7 +47,10 @@ class BaseLedger:
 
     def after(self: Self, done: Collection[Action], now: int) -> Self:
         made = {a.entry: self.value_for(a, now, confirmed=True) for a in done if a.entry and _makes_entry(a)}
-        return self.updated(made, ended=[a.entry for a in done if a.entry and not _makes_entry(a)])
+        return self.updated(
+            made,
+            ended=[a.entry for a in done if a.entry and a.entry.field in self.ENTRY_FIELDS and not _makes_entry(a)],
+        )
 
     def refusing(self: Self, failed: Collection[Action]) -> Self:
         """With what the planner should know of actions that had no effect."""

@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..cluster.actions import DELETE, DISABLE, HOLD, ORDER, RELEASE, REQUEUE, RESERVE, RESUME, SUSPEND, UNORDER, Action
+from ..cluster.actions import (
+    CLEAR_ERROR,
+    DELETE,
+    DISABLE,
+    HOLD,
+    ORDER,
+    RELEASE,
+    REQUEUE,
+    RESERVE,
+    RESUME,
+    SUSPEND,
+    UNORDER,
+    Action,
+)
 from ..cluster.snapshot import Snapshot
 from . import reader
 from .client import GridEngine
@@ -39,7 +52,8 @@ def _on_hosts(engine: GridEngine, actions: Sequence[Action]) -> Effects:
 def _effect_in(seen: Snapshot, action: Action) -> bool | None:
     if not action.task:
         instance = seen.instances.get(action.instance)
-        return None if instance is None else ("d" in instance.state) == (action.kind == DISABLE)
+        letter = "E" if action.kind == CLEAR_ERROR else "d"
+        return None if instance is None else (letter in instance.state) == (action.kind == DISABLE)
     task = seen.task(action.task.run)
     if action.kind == REQUEUE:
         return task is None

@@ -21,6 +21,7 @@ _QMOD_SWITCHES = {
     kinds.REQUEUE: "-rj",
     kinds.DISABLE: "-d",
     kinds.ENABLE: "-e",
+    kinds.CLEAR_ERROR: "-cq",
 }
 _JOB_COMMANDS = {
     kinds.HOLD: "qhold -h o",

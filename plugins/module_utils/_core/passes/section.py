@@ -24,7 +24,7 @@ Plan = TypeVar("Plan", bound=BasePlan)
 class Section(ABC, Generic[Ledger, Plan]):
     """One pass of one section of the config. A `policy` of None means to undo everything."""
 
-    name: ClassVar[str]
+    name: ClassVar[str] = ""  # empty for a pass that no controller makes
     note_variable: ClassVar[str] = ""
     notes_are_changes: ClassVar[bool] = False
     file: StoredLedger[Ledger]

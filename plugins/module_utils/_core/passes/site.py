@@ -65,7 +65,7 @@ class Site:
             qconf.require_rights(self.engine, manager)
             self._rights_seen.add(manager)
         with self.folder.locked(self.engine.timeout * (1 if actor.unattended else 2)):
-            if actor is Actor.TIMER or (actor is Actor.PERSON and policy is not None):
+            if section and (actor is Actor.TIMER or (actor is Actor.PERSON and policy is not None)):
                 self._defer_to_controller(actor, section, policy)
             if actor is Actor.PERSON and policy is None:
                 self.folder.set_released(section, True)

@@ -98,6 +98,24 @@ class StoredLedger(ABC, Generic[Ledger]):
         return text(content["cell"]), replace(ledger, unsettled={**ledger.unsettled, **unsettled})
 
 
+class NoLedger(StoredLedger[BaseLedger]):
+    """For a pass whose changes are never undone."""
+
+    _stored = BaseLedger()
+
+    def load(self) -> BaseLedger:
+        return self._stored
+
+    def save(self, ledger: BaseLedger) -> None:
+        pass
+
+    def _content(self, ledger: BaseLedger) -> dict[str, Any]:
+        return {}
+
+    def _restore(self, content: dict[str, Any]) -> BaseLedger:
+        return self._stored
+
+
 class LedgerFile(StoredLedger[preempt.Ledger]):
     NAME, FORMAT = "ledger.json", "ledger"
     _stored = preempt.Ledger()

@@ -1,0 +1,1 @@
+"""Closing hosts for maintenance: the options and a pure planner."""
