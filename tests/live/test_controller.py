@@ -90,9 +90,10 @@ def test_owner_does_not_wait_for_a_slow_pass(cluster, jobs, controller, stuck_on
         jobs.owner(node="node2")
 
         jobs.wait_stopped(frozen, guest)
+        assert abandoned.exists() == (stuck_on == "-s p")  # dispatch goes on beside preemption
+        assert running.stop() == 0
         assert not abandoned.exists()
         assert "ERROR" not in running.log.read_text()
-        running.stop()
 
 
 def test_module_never_doubles_or_fights_it_and_release_holds(cluster, jobs, product, controller):

@@ -15,6 +15,7 @@ import pytest
 from plugins.module_utils._core.cluster.units import timestamp
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
 from plugins.module_utils._core.errors import AbortedError
+from plugins.module_utils._core.gridengine import control
 from plugins.module_utils._core.options import build
 from plugins.module_utils._core.passes import dispatch as dispatch_pass
 from plugins.module_utils._core.passes import path
@@ -585,7 +586,7 @@ def test_job_that_has_started_loses_its_tickets_and_its_reason(cluster, jobs, di
     assert not detail(cluster, noted, "context")
 
 
-def test_notes_and_their_removal_give_way_to_an_owner(cluster, jobs, dispatch, monkeypatch):
+def test_notes_and_their_removal_give_way_to_a_controller_that_stops(cluster, jobs, dispatch, monkeypatch):
     (blocker,) = jobs.guests(4)
     waiting = [jobs.submit("guest.q@node1", "-hold_jid", blocker) for _ in range(5)]
     site = site_of(cluster)
@@ -593,20 +594,24 @@ def test_notes_and_their_removal_give_way_to_an_owner(cluster, jobs, dispatch, m
     monkeypatch.setattr(path, "_NOTES_AT_A_TIME", 2)
     policy = build(DispatchPolicy, {**NOW_IS_PRIME, "configure_scheduler": True, "prime": {"job_order": "no_sort"}})
 
-    def notes_written_and_shown(owner_is_starting):
-        outcome = dispatch_pass.run(site, policy, Actor.RESIDENT, lambda: owner_is_starting, overdue=True)
-        return outcome.notes_changed, sum(bool(detail(cluster, job, "context")) for job in waiting)
+    def notes_written_and_shown(stop_at):
+        def shown():
+            return sum(bool(detail(cluster, job, "context")) for job in waiting)
 
-    assert notes_written_and_shown(True) == (2, 2)
-    assert notes_written_and_shown(False) == (3, 5)
-    assert notes_written_and_shown(False) == (0, 5)
+        written, write_notes = [], control.write_notes
+        with monkeypatch.context() as patch:
+            patch.setattr(control, "write_notes", lambda *arguments: written.append(1) or write_notes(*arguments))
+            outcome = dispatch_pass.run(site, policy, Actor.RESIDENT, lambda: len(written) >= stop_at)
+        return outcome.notes_changed, shown()
+
     with pytest.raises(AbortedError):
-        dispatch_pass.run(site, None, Actor.RESIDENT, lambda: True)
+        notes_written_and_shown(stop_at=0)
+    assert notes_written_and_shown(stop_at=1) == (2, 2)
+    assert notes_written_and_shown(stop_at=9) == (3, 5)
+    assert notes_written_and_shown(stop_at=9) == (0, 5)
     policy = None
-    assert notes_written_and_shown(True) == (2, 3)
-    with pytest.raises(AbortedError):  # only notes are left, and those are never overdue
-        notes_written_and_shown(True)
-    assert notes_written_and_shown(False) == (3, 0)
+    assert notes_written_and_shown(stop_at=1) == (2, 3)
+    assert notes_written_and_shown(stop_at=9) == (3, 0)
 
 
 @pytest.fixture

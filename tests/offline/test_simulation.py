@@ -61,7 +61,7 @@ class World:
         self.hidden, self.cpu = {}, Counter()  # what each run started with, which no listing shows
         self.with_agent, self.inspector = set(self.random.choice(["", HOSTS])), self
         self.faults, self.dies_in = False, 0
-        self.copies_sought_at = 0
+        self.copies_sought_at, self.may_have_copied = 0, {}
         self.folder, self.watcher, self.engine = StateFolder(folder), self, self
         self.cell = SimpleNamespace(is_acting_here=lambda: True, common=folder / "common")
 
@@ -89,7 +89,7 @@ class World:
         states = {**dict.fromkeys(self.disabled_by, "d"), **dict.fromkeys(self.unreachable, "u")}
         return snapshot_of(list(self.tasks.values()), self.jobs, HOSTS, states, self.time, self.with_agent)
 
-    def read(self, _scope, _now):
+    def read(self, _scope, _now, _overloaded=()):
         return replace(self.view(), tasks=())
 
     def examine(self, _usage, hosts, *_options):

@@ -13,7 +13,7 @@ MAY_IMPORT = {
     "preempt": set(),
     "dispatch": set(),
     "schedlog": set(),
-    "gridengine": {"dispatch"},
+    "gridengine": {"schedlog", "dispatch"},
     "store": {"gridengine", "preempt", "dispatch"},
     "usage": {"gridengine", "preempt", "store"},
 }

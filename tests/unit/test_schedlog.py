@@ -140,3 +140,25 @@ def test_tail_reports_each_dispatch_once_whatever_happens_to_the_file(log):
     assert tail.read().dispatches == []
     assert after(starting(7)) == [7]
     tail.close()
+
+
+def test_tail_gives_the_bookings_of_the_last_run_that_dispatched(log):
+    def line(job, state, place="Q:guest.q@a", slots=1):
+        return f"{job}:1:{state}:1798893760:660:{place}:slots:{slots}.000000\n".encode()
+
+    spanning = line(2, "RUNNING", "P:mpi", 3) + line(2, "RUNNING", "Q:guest.q@ab", 2) + line(2, "RUNNING")
+    others = line(3, "RUNNING", "Q:guest.q@ab") + line(4, "RESERVING") + line(0, "RUNNING")
+    log.write_bytes(b"")
+    tail = ScheduleTail(log)
+    text = line(9, "STARTING") + MARK + spanning + others + line(21, "SUSPENDED") + line(5, "STARTING") + MARK + others
+    for at in range(0, len(text), 50):
+        with log.open("ab") as file:
+            file.write(text[at : at + 50])
+        tail.read()
+
+    assert [(each.job, each.state, each.instances, each.granted) for each in tail.bookings_on(["a"])] == [
+        (2, "running", {"guest.q@ab": 2, "guest.q@a": 1}, 3),
+        (21, "suspended", {"guest.q@a": 1}, 0),
+        (5, "starting", {"guest.q@a": 1}, 0),
+    ]
+    tail.close()

@@ -84,7 +84,9 @@ def test_one_actor_at_a_time_and_no_access_for_others(tmp_path):
         with folder.locked(0):
             folder.write("ledger.json", b"{}")
             journal.append(folder, 0, [{"action": "resume"}])
-            with pytest.raises(BusyError), folder.locked(0.05):
+            with folder.locked(0):  # as another thread of the same actor does
+                pass
+            with pytest.raises(BusyError), StateFolder(folder.path).locked(0.05):
                 pass
     finally:
         os.umask(mask)

@@ -24,7 +24,7 @@ class DoubtfulViewError(GridwardenError):
 
 
 class AbortedError(Exception):
-    """No failure: the controller dropped a pass, before it changed anything, for a more urgent one."""
+    """No failure: the controller dropped a pass, before it changed anything, for one that serves better."""
 
 
 @contextmanager

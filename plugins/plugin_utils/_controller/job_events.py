@@ -46,7 +46,7 @@ class JobEvents:
                 env=self._engine.environment,
                 cwd="/proc",  # it drops qevent.pid where it starts, and does without where it cannot
                 start_new_session=True,
-                preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # noqa: PLW1509  # there are no threads
+                preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # noqa: PLW1509  # it takes no lock
             )
         except (GridwardenError, OSError):
             self._process = None  # polling is the backstop

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import os
 import select
+import sys
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from ...module_utils._core.cluster.names import HostNames, same_host
 from ...module_utils._core.cluster.snapshot import Snapshot
 from ...module_utils._core.errors import AbortedError, GridwardenError, PolicyError
 from ...module_utils._core.passes import preempt
@@ -22,19 +23,16 @@ from .health import Health, log
 from .job_events import JobEvents
 from .schedule_tail import ScheduleTail
 from .service import Signals, locked_pidfile, notify, watchdog_period
-from .work import Work
+from .timing import Timing
+from .work import DispatchResult, Work
 
 _FIXED_AT_START = ("sge_root", "sge_cell", "state_dir", "pidfile")
-_STARTING_PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may come to nothing
-_POLL_WHILE_FROZEN = 1.0
-_POLL_WHILE_IN_TRANSFER = 0.1
-_POLL_SHARE, _DISPATCH_SHARE, _EVENT_SHARE = 0.1, 0.25, 0.5  # of the time, the most that passes may take for each cause
-_DISPATCH_GIVES_WAY_FOR = 10.0  # or a stream of owners would keep that section from ever running
-_MAX_BACKOFF = 15.0
+_THREAD_TURN = 0.0002  # preemption waits this long for the dispatch thread, after each of its system calls
 _LOG_PAUSE = 0.002  # the scheduler writes line by line
 
 
 def run(path: Path) -> None:
+    sys.setswitchinterval(_THREAD_TURN)
     signals = Signals()
     config = config_file.load(path)
     site = config.site()
@@ -52,26 +50,31 @@ def run(path: Path) -> None:
 class _Loop:
     def __init__(self, path: Path, work: Work, signals: Signals) -> None:
         self._path, self._work, self._signals = path, work, signals
+        self._timing = Timing(time.monotonic())
         self._events = JobEvents(work.site.engine)
         self._tail: ScheduleTail | None = None
-        self._expected: dict[Dispatch, float] = {}  # owners' dispatches that the qmaster has not shown yet
+        self._owners_hosts: set[str] = set()  # where owners are starting, as the schedule log spells them
         self._woken_at = 0.0
-        self._due = self._rested = self._dispatch_due = 0.0
-        self._failures = 0
+        self._thread = ThreadPoolExecutor(1)
+        self._dispatching: Future[DispatchResult] | None = None
+        self._dispatch_began = self._pass_seconds = 0.0
+        self._has_dispatched = False  # under this config, which until then is not known to be good
 
     def run(self) -> None:
         self._work.health.write()
         notify("READY=1")
         log.info("Started, with %s.", self._path)
-        while not self._signals.stop:
-            notify("WATCHDOG=1")
-            if self._signals.reload:
-                self._reload()
-            if time.monotonic() >= self._due:
-                with suppress(AbortedError):  # hearing of the owner has made the next pass due
-                    self._pass()
-            self._listen(min(max(0, self._due - time.monotonic()), watchdog_period()))
-        notify("STOPPING=1")
+        try:
+            while not self._signals.stop:
+                notify("WATCHDOG=1")
+                with suppress(AbortedError):  # for an owner, who is next; what was due stays due
+                    self._do_what_is_due()
+                self._listen(min(self._idle_seconds(), watchdog_period()))
+            notify("STOPPING=1")
+        finally:
+            self._signals.stop = True
+            self._thread.shutdown()
+        self._collect_dispatch()
         self._work.stop()
         suspended = self._work.health.status["suspended_tasks"]
         if suspended:
@@ -84,111 +87,124 @@ class _Loop:
         if self._tail:
             self._tail.close()
         self._tail = None
-        self._expected.clear()
+        self._owners_hosts.clear()
+
+    def _do_what_is_due(self) -> None:
+        timing, now = self._timing, time.monotonic()
+        if self._owners_hosts and timing.pass_gives_way(now):
+            self._react()
+            return
+        self._collect_dispatch()
+        if self._signals.reload and not self._dispatching:
+            self._reload()
+        elif now >= timing.pass_due:
+            self._pass()
+        elif now >= timing.check_due:
+            changed = self._work.has_usage_changed(self._owner_is_starting)
+            timing.check_ended(now, time.monotonic(), changed)
+        if now >= timing.dispatch_due and self._may_dispatch():
+            self._start_dispatch()
+
+    def _idle_seconds(self) -> float:
+        timing = self._timing
+        dispatch_due = timing.dispatch_due if self._may_dispatch() else math.inf
+        due = 0 if self._owners_hosts else min(timing.pass_due, timing.check_due, dispatch_due)
+        return max(0, due - time.monotonic())
+
+    def _react(self) -> None:
+        hosts, self._owners_hosts = self._owners_hosts, set()
+        sufficed = self._work.react(self._woken_at, hosts, self._tail.bookings_on(hosts) if self._tail else [])
+        self._timing.reacted(time.monotonic(), sufficed)
 
     def _pass(self) -> None:
-        work, started = self._work, time.monotonic()
-        self._due = math.inf
-        acting, urgent = work.is_acting(), bool(self._expected)
-        if acting:
+        work, timing, began = self._work, self._timing, time.monotonic()
+        timing.pass_began()
+        if acting := work.is_acting():
             self._start_listening()
-            should_abort = None if urgent else self._owner_is_starting
-            work.preempt(self._woken_at or work.site.clock(), self._expected_hosts(), should_abort)
-            self._strike_off_dispatches()
-            if not self._expected:
+            gives_way = timing.pass_gives_way(began)
+            work.preempt(self._woken_at or work.site.clock(), self._owner_is_starting if gives_way else None)
+            if not self._owner_is_starting():
                 work.publish()
         else:
             self.stop_listening()
-        seconds = time.monotonic() - started
-        self._failures = self._failures + 1 if acting and work.outcome is None else 0
-        self._rested = time.monotonic() + seconds * (1 / _EVENT_SHARE - 1)
-        more_to_read = self._due < math.inf
-        self._due = min(time.monotonic() + self._pause(seconds), self._rested if more_to_read else math.inf)
-        if acting and not self._expected:
-            with suppress(AbortedError):
-                self._dispatch_if_due()
-        if not self._expected:
+        now, outcome = time.monotonic(), work.outcome
+        if acting and not outcome:
+            timing.pass_failed(began, now)
+        else:
+            suspended = bool(acting and outcome and outcome.plan.suspended_after(outcome.actions))
+            in_transfer = bool(acting and outcome and outcome.plan.waiting)
+            timing.pass_ended(began, now, work.config.poll_interval, suspended, in_transfer)
+        self._pass_seconds = now - began
+        if not self._owners_hosts:
             self._woken_at = 0.0
-            work.health.status["next_pass"] = work.site.clock() + self._due - time.monotonic()
-            work.health.end_pass(seconds)
+            self._write_health()
 
-    def _dispatch_if_due(self) -> None:
-        started = time.monotonic()
-        if started >= self._dispatch_due:
-            overdue = started > self._dispatch_due + _DISPATCH_GIVES_WAY_FOR
-            self._work.dispatch(self._owner_is_starting, overdue)
-            seconds = time.monotonic() - started
-            self._dispatch_due = started + max(self._work.config.dispatch_interval, seconds / _DISPATCH_SHARE)
-        if self._work.config.dispatch and not self._failures:
-            self._due = min(self._due, self._dispatch_due)
+    def _write_health(self) -> None:
+        work = self._work
+        if self._has_dispatched or not self._tail:
+            work.health.status["next_pass"] = work.site.clock() + max(0, self._timing.pass_due - time.monotonic())
+            work.health.end_pass(self._pass_seconds)
 
-    def _pause(self, last_pass: float) -> float:
-        outcome, poll = self._work.outcome, self._work.config.poll_interval
-        if self._failures:
-            return min(_MAX_BACKOFF, 2.0 ** min(self._failures - 2, 10))
-        if self._expected:
-            return (time.monotonic() - max(self._expected.values())) / 8
-        if outcome and outcome.plan.waiting:
-            return _POLL_WHILE_IN_TRANSFER
-        if outcome and outcome.plan.suspended_after(outcome.actions):
-            poll = min(poll, _POLL_WHILE_FROZEN)
-        return max(poll, min(last_pass * (1 / _POLL_SHARE - 1), 5 * poll))
+    def _may_dispatch(self) -> bool:
+        return bool(self._tail) and not (self._dispatching or self._signals.reload)
+
+    def _start_dispatch(self) -> None:
+        """In a thread of its own, so that preemption never waits for it."""
+        signals, self._dispatch_began = self._signals, time.monotonic()
+        self._dispatching = self._thread.submit(self._work.run_dispatch, lambda: signals.stop or signals.reload)
+        self._dispatching.add_done_callback(lambda _future: signals.wake())
+
+    def _collect_dispatch(self) -> None:
+        if not (self._dispatching and self._dispatching.done()):
+            return
+        work, ended, self._dispatching = self._work, self._dispatching, None
+        if not isinstance(ended.exception(), AbortedError):
+            work.record_dispatch(ended.result)
+            self._timing.dispatch_ended(self._dispatch_began, time.monotonic(), work.config.dispatch_interval)
+            self._has_dispatched = True
+            self._write_health()
 
     def _start_listening(self) -> None:
         config = self._work.config
         if not self._tail:
             named = config.schedlog and config.schedlog.src
             self._tail = ScheduleTail(Path(named or self._work.site.cell.common / "schedule"))
-        if config.preempt and not self._failures:
+        if config.preempt and not self._timing.failures:
             self._events.keep_running()
 
     def _listen(self, seconds: float) -> None:
-        bells = [self._signals.wakeup_fd, self._events.wakeup_fd, self._tail.wakeup_fd if self._tail else None]
-        rung = select.select([bell for bell in bells if bell is not None], [], [], seconds)[0]
-        if self._signals.wakeup_fd in rung:
+        sources = [self._signals.wakeup_fd, self._events.wakeup_fd, self._tail.wakeup_fd if self._tail else None]
+        ready = select.select([source for source in sources if source is not None], [], [], seconds)[0]
+        if self._signals.wakeup_fd in ready:
             os.read(self._signals.wakeup_fd, 4096)
-        if self._events.wakeup_fd in rung and self._events.read():
-            self._wake(self._rested)
+        if self._events.wakeup_fd in ready and self._events.read():
+            self._wake()
         if not self._tail:
             return
         news = self._tail.read()
         if news.dispatches and self._work.config.preempt:
             self._note(news.dispatches)
-        elif news.marker and self._failures:
-            self._wake(self._rested)  # the scheduler runs, so the qmaster is back
-        elif news.marker and not self._expected:
+        elif news.marker and self._timing.failures:
+            self._wake()  # the scheduler runs, so the qmaster is back
+        elif news.marker and not self._owners_hosts:
             self._work.publish()
-        elif self._tail.wakeup_fd in rung:
+        elif self._tail.wakeup_fd in ready and not self._owners_hosts:
             time.sleep(_LOG_PAUSE)
 
     def _note(self, dispatches: list[Dispatch]) -> None:
         policy = self._work.config.preempt
         if policy and dispatches:
             ranks = RanksAndCapacities(policy, Snapshot(0))
-            owners = [item for item in dispatches if ranks.rank(item.queue) > GUEST]
-            self._expected.update(dict.fromkeys(owners, time.monotonic()))
-            self._wake(0 if owners else self._rested)
+            self._owners_hosts |= {item.host for item in dispatches if ranks.rank(item.queue) > GUEST}
+            self._wake()
 
     def _owner_is_starting(self) -> bool:
         self._note(self._tail.read().dispatches if self._tail else [])
-        return bool(self._expected)
+        return bool(self._owners_hosts)
 
-    def _expected_hosts(self) -> set[str]:
-        """The log and qhost can spell a host differently."""
-        known = HostNames(self._work.outcome.plan.snapshot.hosts if self._expected and self._work.outcome else ())
-        return {known.resolve(item.host) for item in self._expected}
-
-    def _wake(self, not_before: float) -> None:
+    def _wake(self) -> None:
         self._woken_at = self._woken_at or self._work.site.clock()
-        self._due = min(self._due, not_before)
-
-    def _strike_off_dispatches(self) -> None:
-        outcome, oldest = self._work.outcome, time.monotonic() - _STARTING_PATIENCE
-        self._expected = {
-            item: heard
-            for item, heard in self._expected.items()
-            if outcome and not outcome.released and heard > oldest and not _shows(outcome.plan.snapshot, item)
-        }
+        self._timing.wake(time.monotonic())
 
     def _reload(self) -> None:
         self._signals.reload = False
@@ -207,7 +223,8 @@ class _Loop:
             if (config.schedlog, bool(config.preempt)) != (work.config.schedlog, bool(work.config.preempt)):
                 self.stop_listening()
             work.adopt(config)
-            self._due = self._dispatch_due = 0
+            self._timing.reloaded(time.monotonic())
+            self._has_dispatched = False
             log.info("Reloaded %s.", self._path)
         work.health.status["reloads"] += 1
         work.health.write()
@@ -220,10 +237,3 @@ class _Loop:
         except (GridwardenError, OSError) as error:
             if isinstance(error, PolicyError):
                 raise
-
-
-def _shows(snapshot: Snapshot, dispatch: Dispatch) -> bool:
-    return any(
-        (task.number or 1) == dispatch.task and any(same_host(host, dispatch.host) for host in task.hosts)
-        for task in snapshot.tasks_of(dispatch.job)
-    )

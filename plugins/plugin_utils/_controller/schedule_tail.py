@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._core.schedlog.interval import MARKER
-from ...module_utils._core.schedlog.records import Dispatch, dispatches
+from ...module_utils._core.schedlog.records import Booking, Dispatch, bookings_on, dispatches
 from .. import _inotify
 
 _MAX_BACKLOG = 16 * 2**20  # older lines are of no use: any pass sees what they started
@@ -29,6 +30,9 @@ class ScheduleTail:
         self._file: int | None = None
         self._offset = 0
         self._unfinished = b""
+        self._run: list[bytes] = []  # the lines of the scheduling run that is under way
+        self._run_size = 0
+        self._last_dispatching_run = self._run
         self._reopen()
         if self._file is not None:
             self._offset = os.fstat(self._file).st_size
@@ -40,7 +44,20 @@ class ScheduleTail:
         data = self._new_lines()
         if self._reopen():
             data += self._new_lines()
-        return News(dispatches(data), MARKER in data)
+        started = []
+        for markers, lines in enumerate(data.split(MARKER) if data else ()):
+            if markers or self._run_size > _MAX_BACKLOG:
+                self._run, self._run_size = [], 0
+            self._run.append(lines)
+            self._run_size += len(lines)
+            if found := dispatches(lines):
+                started += found
+                self._last_dispatching_run = self._run
+        return News(started, MARKER in data)
+
+    def bookings_on(self, hosts: Iterable[str]) -> list[Booking]:
+        """By the last run that dispatched something. It lacks the lines from before the log was followed."""
+        return bookings_on(b"".join(self._last_dispatching_run), hosts)
 
     def close(self) -> None:
         for descriptor in (self._file, self.wakeup_fd):

@@ -55,10 +55,15 @@ class Signals:
 
     def __init__(self) -> None:
         self.stop = self.reload = False
-        self.wakeup_fd, ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        signal.set_wakeup_fd(ring)
+        self.wakeup_fd, self._ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(self._ring)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._note)
+
+    def wake(self) -> None:
+        """Make `wakeup_fd` readable, from any thread."""
+        with suppress(BlockingIOError):
+            os.write(self._ring, b"\0")
 
     def _note(self, number: int, _frame: object) -> None:
         if number == signal.SIGHUP:

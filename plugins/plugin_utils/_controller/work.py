@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ...module_utils._core.cluster.actions import SUSPEND
 from ...module_utils._core.errors import AbortedError, BusyError, GridwardenError
+from ...module_utils._core.gridengine.hosts import read_usage
 from ...module_utils._core.passes import dispatch, preempt, schedlog
 from ...module_utils._core.passes.outcome import Outcome
+from ...module_utils._core.passes.path import ShouldAbort, make_pass
+from ...module_utils._core.passes.reaction import Reaction
 from ...module_utils._core.passes.site import Actor, Site
 from ...module_utils._core.preempt.plan import Plan
+from ...module_utils._core.schedlog.records import Booking
 from ...module_utils._core.store import journal
 from .config import Config
 from .health import Health, log
 from .sections import PASSES
+
+DispatchResult = tuple[Outcome[Any], Outcome[Any]]  # what was done, and what shadow mode would have done
 
 
 class Work:
@@ -48,50 +55,73 @@ class Work:
         self.health.status["acting"] = acting
         return acting
 
-    def preempt(
-        self, woken_at: float, dispatched_to: Collection[str] = (), should_abort: Callable[[], bool] | None = None
-    ) -> None:
+    def react(self, woken_at: float, hosts: Collection[str], bookings: Sequence[Booking]) -> bool:
+        """Make room for the owners that are starting on `hosts`. False if they must wait for a whole pass."""
+        policy, earlier = self.config.preempt, self.done.get("preempt")
+        if self.config.shadow or not (policy and earlier):
+            return True
+        with suppress(AbortedError), self._part("preempt"):
+            done = make_pass(Reaction(self.site, policy, earlier.plan.snapshot, hosts, bookings))
+            self._count(done, woken_at)
+            if not done.errors:
+                return True
+            self.health.report("preempt", done.errors)
+        return False
+
+    def has_usage_changed(self, should_abort: ShouldAbort) -> bool:
+        """On the hosts of suspended guests, since the last pass. qevent and the schedule log tell a second later."""
+        plan, done = (self.outcome.plan, self.outcome.actions) if self.outcome else (preempt.Preemption.idle_plan, [])
+        hosts = {*plan.ledger.hosts, *(host for action in done for host in action.hosts)} & plan.snapshot.hosts.keys()
+        with suppress(GridwardenError, OSError), self.site.engine.giving_way(should_abort):
+            now, before = read_usage(self.site.engine, hosts).instances, plan.snapshot.instances
+            return any(name not in before or item.used != before[name].used for name, item in now.items())
+        return True  # the pass will say what is wrong
+
+    def preempt(self, woken_at: float, should_abort: ShouldAbort | None = None) -> None:
         self.outcome = None
         with self._part("preempt"):
             policy, shadow = self.config.preempt, self.config.shadow
-            done = seen = preempt.run(
-                self.site, None if shadow else policy, self._actor, dispatched_to, should_abort=should_abort
-            )
+            done = seen = preempt.run(self.site, None if shadow else policy, self._actor, should_abort=should_abort)
             if shadow and policy:
-                seen = preempt.run(self.site, policy, Actor.PREVIEW, dispatched_to, patient=False)
+                seen = preempt.run(self.site, policy, Actor.PREVIEW, patient=False)
                 self._journal_shadow("preempt", [action.as_dict() for action in seen.actions])
-            self._count(done)
+            self._count(done, woken_at)
             self.health.status.update(
                 running_on_tasks=len({job for each in seen.plan.ledger.overloads.values() for job in each.running_on}),
                 overload_slots=sum(item.excess for item in seen.plan.unrelieved_after(seen.actions)),
                 brake=bool(seen.plan.alarm),
                 released=any(map(self.site.folder.is_released, filter(self.config.policies.get, PASSES))),
             )
-            if done.first_sent_at and any(action.kind == SUSPEND for action in done.actions):
-                self.health.status["reaction_seconds"] = round(max(0, done.first_sent_at - woken_at), 4)
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
 
     def stop(self) -> None:
         with self._part("preempt"):
             if done := preempt.stop(self.site, self.config.preempt):
-                self._count(done)
+                self._count(done, 0)
                 self.health.report("preempt", done.errors)
                 self.health.write()
 
-    def _count(self, done: Outcome[Plan]) -> None:
+    def _count(self, done: Outcome[Plan], woken_at: float) -> None:
         self.health.count_actions(action.kind for action in done.actions)
         for action in done.actions:
             log.info("%s %s: %s", action.kind, action.target, action.reason)
         suspended = done.plan.suspended_after(done.actions)
         self.health.status.update(suspended_tasks=len(suspended), suspended_slots=sum(suspended.values()))
+        if done.first_sent_at and any(action.kind == SUSPEND for action in done.actions):
+            self.health.status["reaction_seconds"] = round(max(0, done.first_sent_at - woken_at), 4)
 
-    def dispatch(self, should_abort: Callable[[], bool] | None = None, overdue: bool = False) -> None:
+    def run_dispatch(self, should_abort: ShouldAbort | None = None) -> DispatchResult:
+        """It may run in a thread beside preemption, so it has its own engine, and leaves the health alone."""
+        site, policy, shadow = copy.copy(self.site), self.config.dispatch, self.config.shadow
+        site.engine = self.site.engine.for_another_thread()
+        done = dispatch.run(site, None if shadow else policy, self._actor, should_abort)
+        return done, dispatch.run(site, policy, Actor.PREVIEW, should_abort) if shadow and policy else done
+
+    def record_dispatch(self, result: Callable[[], DispatchResult]) -> None:
         with self._part("dispatch"):
-            policy, shadow = self.config.dispatch, self.config.shadow
-            done = seen = dispatch.run(self.site, None if shadow else policy, self._actor, should_abort, overdue)
-            if shadow and policy:
-                seen = dispatch.run(self.site, policy, Actor.PREVIEW)
+            done, seen = result()
+            if seen is not done:
                 self._journal_shadow("dispatch", seen.as_dict()["actions"])
             # One line for each kind: a pass can touch a thousand jobs, and the journal has them all.
             counts = Counter(action.kind for action in done.actions)
@@ -116,7 +146,7 @@ class Work:
         if self.is_acting():
             self.preempt(self.site.clock())
             self.publish()
-            self.dispatch()
+            self.record_dispatch(self.run_dispatch)
         self.health.end_pass(time.monotonic() - started)
 
     def _journal_shadow(self, section: str, actions: Sequence[dict[str, Any]]) -> None:

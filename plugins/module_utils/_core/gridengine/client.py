@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import shutil
 import weakref
@@ -14,6 +15,7 @@ from typing import TypeVar
 from ..cluster.names import printable
 from ..errors import AbortedError, GridwardenError
 from .cell import Cell
+from .document import chunked
 from .process import Reply, Runner, Started
 
 Item = TypeVar("Item")
@@ -40,11 +42,12 @@ class Call:
 
     def __init__(self, command: str, started: Started, engine: GridEngine) -> None:
         self._command, self._started, self._engine = command, started, engine
+        self._reply: Reply | None = None
         weakref.finalize(self, started.cancel)
 
     def reply(self) -> Reply:
         try:
-            return self._started.finish(self._engine.timeout, self._engine.check_abort)
+            self._reply = self._reply or self._started.finish(self._engine.timeout, self._engine.check_abort)
         except TimeoutError:
             raise GridwardenError(
                 f"{self._command} timed out after {self._engine.timeout:g} s. "
@@ -52,12 +55,19 @@ class Call:
             ) from None
         finally:
             self._engine.on_progress()
+        return self._reply
 
     def output(self) -> bytes:
         reply = self.reply()
         if reply.status:
             raise failure(self._command, reply)
         return reply.out
+
+    def chunks(self) -> Iterator[bytes]:
+        """The output, for a parser. A large one takes long enough to be worth abandoning."""
+        for chunk in chunked(self.output()):
+            self._engine.check_abort()
+            yield chunk
 
     def text(self) -> str:
         return self.output().decode(errors="replace")
@@ -81,6 +91,11 @@ class GridEngine:
             yield
         finally:
             self._should_abort = None
+
+    def for_another_thread(self) -> GridEngine:
+        other = copy.copy(self)
+        other.on_progress, other._should_abort = lambda: None, None
+        return other
 
     def check_abort(self) -> None:
         if self._should_abort and self._should_abort():

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from html import unescape
 
-from ..cluster.model import BATCH, LOGIN, QRSH, Job
+from ..cluster.model import BATCH, LOGIN, QRSH, Job, Task
 from ..cluster.units import timestamp
 from ..errors import GridwardenError
 from .client import GridEngine, batches, failure
@@ -17,24 +19,48 @@ NOTE_PREFIX = "gridwarden"
 _SOURCE = "qstat -j's reply"
 _BATCH = 100  # each job brings its whole environment, and a reply has a size limit
 _TYPE_QRSH, _TYPE_LOGIN = 0x08, 0x02 | 0x04 | 0x10  # JB_type: qrsh; qsh, qlogin and qrsh with no command
+_TYPE_ARRAY = 0x80
 _TYPE_IMMEDIATE = 0x01  # -now y: once requeued, it is deleted unless it can start at once
 _CHECKPOINT_ON_SUSPEND = 0x04  # JB_checkpoint_attr: the occasion `x`
 _POSIX_PRIORITY_BASE = 1024
 _LONGEST_NOTE = 4096  # far more than we write
+_STATES = {"128": "r", "512": "t"}  # by JAT_status
+_TASK_VALUES = re.compile(r"<(JB_type|JB_job_name|JB_owner|JAT_task_number|JAT_status|JAT_start_time)>([^<]*)")
 _NEEDLESS = re.compile(rb"<(JB_env_list|JB_ja_tasks|JB_job_args|JB_binding|messages)>")
 
 
 def read_details(engine: GridEngine, numbers: Iterable[int]) -> dict[int, Job]:
     """Jobs that have ended are left out."""
+    return {number: job for reply in detail_replies(engine, numbers) for number, job in parse_details(reply).items()}
+
+
+def detail_replies(engine: GridEngine, numbers: Iterable[int]) -> Iterator[bytes]:
     commands = [("qstat", "-xml", "-j", ",".join(map(str, batch))) for batch in batches(sorted(set(numbers)), _BATCH)]
-    jobs = {}
     for call in engine.each(commands):
         reply = call.reply()
         said = reply.out or reply.err
         if reply.status and not says_job_is_gone(said):
             raise failure("qstat -j", reply)
-        jobs.update(parse_details(said))
-    return jobs
+        yield said
+
+
+def tasks_in(reply: bytes) -> Iterator[Task]:
+    """The dispatched tasks, in state r or t and with no slots: the reply tells neither suspensions nor hosts.
+
+    They are found by pattern, since the usage of a large array takes long to parse. A user's text holds no `<`.
+    """
+    for text in reply.decode(errors="replace").split("<JB_job_number>")[1:]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for tag, value in _TASK_VALUES.findall(text):
+            found[tag].append(value)
+        columns = found["JAT_task_number"], found["JAT_status"], found["JAT_start_time"]
+        with suppress(ValueError):  # an odd job is left out
+            job, [kind] = int(text.partition("<")[0]), found["JB_type"]
+            name, user = (text_of(unescape(value)) for value in found["JB_job_name"] + found["JB_owner"])
+            for index, status, start in zip(*columns) if len(set(map(len, columns))) == 1 else ():
+                if status in _STATES:
+                    number = int(index) if int(kind) & _TYPE_ARRAY else 0
+                    yield Task(job, number, timestamp(start), name, user, _STATES[status], 0, ())
 
 
 def parse_details(data: bytes) -> dict[int, Job]:

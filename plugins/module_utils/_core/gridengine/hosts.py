@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 
 from ..cluster.model import NOTHING, Host, QueueInstance
+from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount, amount_or_none
+from .client import GridEngine
 from .document import parse, reading, text_of
 
 _MIB = 2**20
+_NAMED_AT_MOST = 200
 
 
 def number_or_none(text: str | None) -> float | None:
@@ -28,6 +32,14 @@ def consumable_left(text: str | None) -> float:
         return float(text == "true")
     left = amount(text or "0")
     return round(left / _MIB) * _MIB if text and text.endswith("G") else left
+
+
+def read_usage(engine: GridEngine, hosts: Collection[str]) -> Snapshot:
+    """Some hosts, and their queue instances with the used slots."""
+    named = ("-h", ",".join(sorted(hosts))) if 0 < len(hosts) <= _NAMED_AT_MOST else ()
+    found, instances = parse_hosts(engine.start("qhost", "-xml", "-q", "-F", "num_proc", *named).output())
+    instances = {name: item for name, item in instances.items() if item.host in hosts}
+    return Snapshot(0, instances=instances, hosts={name: host for name, host in found.items() if name in hosts})
 
 
 def parse_hosts(data: bytes, source: str = "qhost's reply") -> tuple[dict[str, Host], dict[str, QueueInstance]]:

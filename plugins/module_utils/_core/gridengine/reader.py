@@ -5,17 +5,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from ..cluster.model import NOTHING, UNKNOWN, Job, QueueInstance
+from ..cluster.model import UNKNOWN, Job, QueueInstance
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError
 from . import qconf
 from .client import Call, GridEngine, batches
 from .defaults import check_qstat_defaults
 from .details import read_details
-from .document import chunked
 from .hosts import parse_hosts
 from .listing import Listing, parse_listing
 from .stale_states import with_true_states
@@ -101,12 +100,12 @@ def with_job_details(engine: GridEngine, snapshot: Snapshot, numbers: Collection
     return replace(snapshot, jobs={**snapshot.jobs, **described})
 
 
-def with_task_details(engine: GridEngine, snapshot: Snapshot, known: Mapping[int, Job] = NOTHING) -> Snapshot:
-    """Add what decides whether its tasks may be suspended: their jobs' details, unless `known`, and queue settings."""
+def with_task_details(engine: GridEngine, snapshot: Snapshot) -> Snapshot:
+    """Add what decides whether its tasks may be suspended: their jobs' details, and their queues' settings."""
     names = {part.instance for task in snapshot.tasks for part in task.parts}
     settings = qconf.InstanceSettings(engine, [item for name, item in snapshot.instances.items() if name in names])
-    snapshot = with_job_details(engine, snapshot, {task.job for task in snapshot.tasks} - known.keys())
-    return replace(snapshot, jobs={**snapshot.jobs, **known}, instances={**snapshot.instances, **settings.apply()})
+    snapshot = with_job_details(engine, snapshot, {task.job for task in snapshot.tasks})
+    return replace(snapshot, instances={**snapshot.instances, **settings.apply()})
 
 
 def list_tasks_of_users(engine: GridEngine, users: Collection[str], hosts: Collection[str]) -> Snapshot:
@@ -126,7 +125,7 @@ def start_qstat(engine: GridEngine, states: str, *options: str, users: Iterable[
 
 
 def collect(call: Call) -> Listing:
-    listing = parse_listing(chunked(call.output()), _SOURCE)
+    listing = parse_listing(call.chunks(), _SOURCE)
     if not all(task.start for task in listing.tasks.values()):
         raise DoubtfulViewError(f"{_SOURCE} lacks start times, which tell runs apart. Check sge_qstat.")
     return listing

@@ -2,7 +2,8 @@
 
 A host is read again when its used slots or its suspensions differ. That misses a job that replaces its like, which
 matters only where a job's own traits count: on an overloaded host, and beside a login session, which is not load.
-Those are listed every time. What is remembered may only show that nothing is due: an action needs a fresh read.
+There `qstat -j` must show that each task still runs. What is remembered may only show that nothing is due: an action
+needs a fresh read.
 """
 
 from __future__ import annotations
@@ -15,13 +16,14 @@ from ..cluster.model import LOGIN, UNKNOWN, Job, QueueInstance, Run, Task
 from ..cluster.snapshot import Snapshot
 from . import reader
 from .client import GridEngine
+from .details import detail_replies, tasks_in
 
 MAX_AGE = 60
 _RENEWED_AT_ONCE = 10
 
 
 class _HostSeen(NamedTuple):
-    described_at: int
+    time: int
     instances: list[QueueInstance]
     tasks: list[Task]
     jobs: Mapping[int, Job]
@@ -32,55 +34,54 @@ class Watcher:
     def __init__(self, engine: GridEngine) -> None:
         self._engine = engine
         self._seen: dict[str, _HostSeen] = {}
-        self._listed: set[str] = set()  # in this pass
-        self._described: set[str] = set()  # in this pass
+        self._fresh: set[str] = set()  # read in this pass
 
     def forget(self, hosts: Iterable[str] | None = None) -> None:
         for host in list(self._seen if hosts is None else hosts):
             self._seen.pop(host, None)
 
-    def read(self, scope: reader.ReadScope, now: int) -> Snapshot:
-        """Begin a pass: take a snapshot, and forget the hosts that it shows to have changed."""
+    def read(self, scope: reader.ReadScope, now: int, overloaded: Collection[str] = ()) -> Snapshot:
+        """Begin a pass: take a snapshot, and forget the hosts that have changed."""
         suspended = reader.start_qstat(self._engine, "s") if self._seen else None
         snapshot = reader.read_snapshot(self._engine, scope, now)
+        self.forget(self._with_ended_tasks(overloaded))
         states = {task.run: task.state for task in reader.collect(suspended).tasks.values()} if suspended else {}
         self.forget([host for host, seen in self._seen.items() if _differs(seen, snapshot.instances_on(host), states)])
-        old = [host for host, seen in self._seen.items() if not 0 <= now - seen.described_at < MAX_AGE]
+        old = [host for host, seen in self._seen.items() if not 0 <= now - seen.time < MAX_AGE]
         self.forget(old[: max(_RENEWED_AT_ONCE, len(self._seen) // 5)])  # a few at a time, so that no read takes long
-        self._listed, self._described = set(), set()
+        self._fresh = set()
         return snapshot
 
-    def examine(
-        self, snapshot: Snapshot, hosts: Set[str], whole_placement: bool, overloaded: Collection[str] = ()
-    ) -> Snapshot:
+    def examine(self, snapshot: Snapshot, hosts: Set[str], whole_placement: bool) -> Snapshot:
         """Add the tasks on `hosts`, with their details, to what `read` gave."""
         self.forget(self._seen.keys() - hosts)
+        if unread := {host for host in hosts - self._seen.keys() if snapshot.instances_on(host)}:
+            self._read_hosts(snapshot, unread, whole_placement)
+            self._fresh |= unread
+        return self._assemble(snapshot)
+
+    def _with_ended_tasks(self, overloaded: Collection[str]) -> list[str]:
         in_doubt = {
-            host
+            host: {task.run for task in seen.tasks if not task.suspended}
             for host, seen in self._seen.items()
             if host in overloaded or any(job.kind == LOGIN for job in seen.jobs.values())
         }
-        unread = {host for host in hosts - self._seen.keys() if snapshot.instances_on(host)}
-        if listed := unread | (in_doubt - self._listed):
-            self._read_hosts(snapshot, listed, whole_placement)
-        self._listed |= listed
-        self._described |= unread
-        return self._assemble(snapshot)
+        replies = detail_replies(self._engine, {run.job for runs in in_doubt.values() for run in runs})
+        running = {task.run for reply in replies for task in tasks_in(reply)}
+        return [host for host, runs in in_doubt.items() if not runs <= running]
 
     def _read_hosts(self, usage: Snapshot, hosts: set[str], whole_placement: bool) -> None:
-        earlier = {host: self._seen.pop(host) for host in hosts & self._seen.keys()}
-        known = {number: job for seen in earlier.values() for number, job in seen.jobs.items()}
         for _attempt in range(2):  # a job that ends between the list and its details is not load
-            fresh = reader.with_tasks(self._engine, usage, hosts, whole_placement)
-            new = {task.job for host in hosts - earlier.keys() for task in fresh.tasks_on(host)}
-            fresh = reader.with_task_details(self._engine, fresh, {n: job for n, job in known.items() if n not in new})
+            fresh = reader.with_task_details(
+                self._engine, reader.with_tasks(self._engine, usage, hosts, whole_placement)
+            )
             if all(fresh.jobs[task.job].kind != UNKNOWN for task in fresh.tasks):
                 break
         for host in hosts:
             tasks = list(fresh.tasks_on(host))
             outside = {part.instance for task in tasks for part in task.parts if part.host not in hosts}
             self._seen[host] = _HostSeen(
-                earlier[host].described_at if host in earlier else usage.time,
+                usage.time,
                 list(fresh.instances_on(host)),
                 tasks,
                 {task.job: fresh.jobs[task.job] for task in tasks},
@@ -105,7 +106,7 @@ class Watcher:
             instances=instances,
             jobs=jobs,
             examined=frozenset(self._seen),
-            remembered=frozenset(self._seen.keys() - self._described),
+            remembered=frozenset(self._seen.keys() - self._fresh),
         )
 
 

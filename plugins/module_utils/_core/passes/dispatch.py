@@ -25,7 +25,7 @@ from .section import Section
 from .site import Actor, Site
 
 SECTION = "dispatch"
-# Preemption waits for the lock meanwhile.
+# A person's run waits for the lock meanwhile.
 UNATTENDED_BUDGET = Budget(places=50, jobs=1000)
 _FILE_CAVEAT = (
     "A saved file shows no queue access lists, quota sets, calendars or scheduler weights, "
@@ -37,15 +37,12 @@ class Dispatch(Section[Ledger, Plan]):
     name, note_variable, notes_are_changes = SECTION, NOTE_VARIABLE, True
     idle_plan = Plan(Ledger())
 
-    def __init__(self, site: Site, policy: DispatchPolicy | None, actor: Actor, overdue: bool = False) -> None:
+    def __init__(self, site: Site, policy: DispatchPolicy | None, actor: Actor) -> None:
         super().__init__(site, policy, actor)
-        self.file, self._overdue = DispatchLedgerFile(site.folder, site.cell.common.parent), overdue
+        self.file = DispatchLedgerFile(site.folder, site.cell.common.parent)
 
     def needs_manager(self) -> bool:
         return self.policy is not None or super().needs_manager()
-
-    def may_abort(self, ledger: Ledger) -> bool:
-        return not self._overdue or not (self.policy or ledger.objects or ledger.altered)
 
     def plan(self, ledger: Ledger) -> Plan:
         site, budget = self.site, UNATTENDED_BUDGET if self.actor.unattended else planner.UNLIMITED
@@ -67,9 +64,8 @@ def run(
     policy: DispatchPolicy | None,
     actor: Actor,
     should_abort: ShouldAbort | None = None,
-    overdue: bool = False,
 ) -> Outcome[Plan]:
-    return make_pass(Dispatch(site, policy, actor, overdue), should_abort)
+    return make_pass(Dispatch(site, policy, actor), should_abort)
 
 
 def preview_file(src: Path, policy: DispatchPolicy | None, state_dir: str | None) -> Outcome[Plan]:

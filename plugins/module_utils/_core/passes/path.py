@@ -40,7 +40,7 @@ def make_pass(section: Section[Ledger, Plan], should_abort: ShouldAbort | None =
     with site.turn(actor, section.name, section.policy, section.needs_manager()) as released:
         section.policy = None if released else section.policy
         stored = section.file.load()
-        with site.engine.giving_way(should_abort if section.may_abort(stored) else None):
+        with site.engine.giving_way(should_abort):
             plan = section.plan(stored)
         outcome = replace(Outcome.foreseen(plan, released, no_notes), switched=switched)
         if actor is not Actor.PREVIEW:
@@ -137,7 +137,7 @@ class _Acting(Generic[Ledger, Plan]):
             self._journal([{**line, "error": cause} for line in journal_lines(alike, "failed")])
 
     def _write_notes(self, should_abort: ShouldAbort | None) -> None:
-        """Notes only inform, so an owner does not wait for them all."""
+        """Notes only inform, so what is more urgent does not wait for them all."""
         section, engine, outcome = self._section, self._site.engine, self._outcome
         changes = section.note_changes(outcome.plan, self._ledger)
         recorded = self._ledger.notes

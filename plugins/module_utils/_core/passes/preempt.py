@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -40,21 +40,25 @@ class Preemption(Section[Ledger, Plan]):
     idle_plan = Plan(Ledger())
 
     def __init__(
-        self, site: Site, policy: PreemptPolicy | None, actor: Actor, dispatched_to: Collection[str], patient: bool
+        self,
+        site: Site,
+        policy: PreemptPolicy | None,
+        actor: Actor,
+        patient: bool,
+        should_abort: ShouldAbort | None = None,
     ) -> None:
         super().__init__(site, policy, actor)
         self.file = LedgerFile(site.folder, site.cell.common.parent)
-        self._dispatched_to, self._patient = dispatched_to, patient and actor is not Actor.RESIDENT
+        self._patient, self._should_abort = patient and actor is not Actor.RESIDENT, should_abort
 
     def plan(self, ledger: Ledger) -> Plan:
         self._stored = ledger
-        deadline, hosts = time.monotonic() + _TRANSFER_PATIENCE, self._dispatched_to
+        deadline = time.monotonic() + _TRANSFER_PATIENCE
         while True:
-            snapshot, plan = read_and_plan(self.site, self.policy, ledger, self.actor, hosts)
+            snapshot, plan = read_and_plan(self.site, self.policy, ledger, self.actor)
             if not (plan.waiting and self._patient and time.monotonic() < deadline):
                 return replace(plan, snapshot=snapshot)
             time.sleep(0.2)
-            hosts = ()
 
     def lines_found(self, stored: Ledger, plan: Plan) -> list[Line]:
         return journal_lines.found(stored, plan)
@@ -71,19 +75,23 @@ class Preemption(Section[Ledger, Plan]):
 
     def _copies(self, ledger: Ledger) -> list[int]:
         """Jobs that qresub has made from a suspended one. They have its note, though they are not suspended."""
-        site, earlier = self.site, self._stored.suspensions
-        ending = not earlier.keys() <= ledger.suspensions.keys()
-        recently = 0 <= site.now() - site.copies_sought_at < _COPIES_SOUGHT_EVERY
-        if not (earlier and ledger.notes) or (recently and not ending):
-            return []
-        since = max(site.copies_sought_at, min(entry.since for entry in earlier.values())) - 1
-        site.copies_sought_at, users = site.now(), sorted({entry.user for entry in earlier.values()})
-        return other_jobs_with_note(site.engine, notes.VARIABLE, ledger.notes, "pr", users, since)
+        site, earlier, users, now = self.site, self._stored.suspensions, self.site.may_have_copied, self.site.now()
+        for entry in earlier.values() if ledger.notes else ():
+            users[entry.user] = min(users.get(entry.user, now), max(entry.since, site.copies_sought_at))
+        # The search is slow, so a controller, which has further passes to come, keeps to its rhythm.
+        last_chance = not (earlier.keys() <= ledger.suspensions.keys() or (self.policy and self._should_abort))
+        copies = []
+        if users and (last_chance or not 0 <= now - site.copies_sought_at < _COPIES_SOUGHT_EVERY):
+            with suppress(AbortedError), site.engine.giving_way(None if last_chance else self._should_abort):
+                since = min(users.values()) - 1
+                copies = other_jobs_with_note(site.engine, notes.VARIABLE, ledger.notes, "pr", sorted(users), since)
+                site.copies_sought_at, site.may_have_copied = now, {}
+        return copies
 
 
 class _Stopping(Preemption):
     def plan(self, ledger: Ledger) -> Plan:
-        snapshot, _release = read_and_plan(self.site, None, ledger, self.actor, ())
+        snapshot, _release = read_and_plan(self.site, None, ledger, self.actor)
         return replace(planner.plan_stop(snapshot, ledger, snapshot.time), snapshot=snapshot)
 
     def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
@@ -92,7 +100,7 @@ class _Stopping(Preemption):
 
 def stop(site: Site, policy: PreemptPolicy | None) -> Outcome[Plan] | None:
     """The last pass of a controller: it resumes the guests that have a wall-clock limit, if there are any."""
-    section = _Stopping(site, policy, Actor.RESIDENT, (), patient=False)
+    section = _Stopping(site, policy, Actor.RESIDENT, patient=False)
     return make_pass(section) if any(entry.time_limit for entry in section.file.load().suspensions.values()) else None
 
 
@@ -100,13 +108,12 @@ def run(
     site: Site,
     policy: PreemptPolicy | None,
     actor: Actor,
-    dispatched_to: Collection[str] = (),
     patient: bool = True,
     should_abort: ShouldAbort | None = None,
 ) -> Outcome[Plan]:
     """A `patient` run waits for a victim that is still in `t`. The resident controller comes back instead."""
-    outcome = make_pass(Preemption(site, policy, actor, dispatched_to, patient), should_abort)
-    if not (actor is Actor.PREVIEW or outcome.released or outcome.standby or dispatched_to):
+    outcome = make_pass(Preemption(site, policy, actor, patient, should_abort), should_abort)
+    if not (actor is Actor.PREVIEW or outcome.released or outcome.standby):
         _record_notify_settings(site, outcome.plan.snapshot, should_abort)
     if outcome.released and not outcome.errors:  # a release that leaves a task suspended has failed
         left = outcome.plan.suspended_after(outcome.actions)

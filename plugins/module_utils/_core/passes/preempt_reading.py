@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from ..cluster.objects import QUEUES
@@ -19,35 +18,32 @@ from .site import Actor, Site
 from .waiting_owners import read_whole_cell
 
 
-def read_and_plan(
-    site: Site, policy: PreemptPolicy | None, ledger: Ledger, actor: Actor, dispatched_to: Collection[str]
-) -> tuple[Snapshot, Plan]:
+def read_and_plan(site: Site, policy: PreemptPolicy | None, ledger: Ledger, actor: Actor) -> tuple[Snapshot, Plan]:
     scope = ReadScope(hostgroups=policy.hostgroups if policy else ())
-    site.watcher.forget(dispatched_to)
-    usage = site.watcher.read(scope, site.now())
+    usage = site.watcher.read(scope, site.now(), ledger.overloads)
     errors, warnings = mismatches(policy, usage.queues, usage.hostgroups) if policy else ([], [])
     if policy and errors:  # a queue whose hosts are all gone has no instances, but it exists
         errors, warnings = mismatches(policy, objects.names(site.engine, QUEUES), usage.hostgroups)
     if errors and not actor.unattended:
         raise PolicyError(" ".join(errors))
-    hosts = {
-        *_ledger_hosts(site, ledger, usage),
-        *dispatched_to,
-        *(planner.hosts_to_examine(usage, policy) if policy else ()),
-    }
-    urgent = bool(dispatched_to)
-    opted_in = policy and (policy.suspend_multi_host_jobs or policy.requeue_multi_host_jobs)
-    whole_placement = bool(opted_in or (policy and hosts and site.inspector.agents(usage, urgent)))
+    hosts = _ledger_hosts(site, ledger, usage) | (planner.hosts_to_examine(usage, policy) if policy else set())
+    whole_placement = bool(hosts) and needs_whole_placement(site, policy, usage)
     cell = _whole_cell(site, usage, policy, errors) if policy and policy.requeue_for_pending_owners else None
     while True:
-        snapshot = replace(site.watcher.examine(usage, hosts, whole_placement, ledger.overloads), whole_cell=cell)
+        snapshot = replace(site.watcher.examine(usage, hosts, whole_placement), whole_cell=cell)
         if policy:
-            snapshot = site.inspector.with_facts(snapshot, urgent)
+            snapshot = site.inspector.with_facts(snapshot)
         plan = planner.plan_or_release(snapshot, policy, ledger)
         stale = _hosts_changed_by(plan, ledger) & snapshot.remembered
         if not stale:
             return snapshot, replace(plan, errors=[*errors, *plan.errors], warnings=warnings)
         site.watcher.forget(stale)
+
+
+def needs_whole_placement(site: Site, policy: PreemptPolicy | None, usage: Snapshot, urgent: bool = False) -> bool:
+    """Whether a task on several hosts may be acted on, so that all its hosts must be known."""
+    opted_in = policy and (policy.suspend_multi_host_jobs or policy.requeue_multi_host_jobs)
+    return bool(opted_in or (policy and site.inspector.agents(usage, urgent)))
 
 
 def _hosts_changed_by(plan: Plan, ledger: Ledger) -> set[str]:

@@ -41,10 +41,6 @@ class Section(ABC, Generic[Ledger, Plan]):
         """An operator may do everything but change the configuration."""
         return bool(self.file.load().objects)
 
-    def may_abort(self, ledger: Ledger) -> bool:
-        """Whether its reading may be dropped for a more urgent pass."""
-        return True
-
     def send(self, alike: Sequence[Action]) -> control.Answers:
         self.site.watcher.forget({host for action in alike for host in action.hosts})
         return control.send(self.site.engine, alike)

@@ -50,6 +50,7 @@ class Site:
         self.inspector = RunInspector(self.engine, partial(notify.load, self.folder))
         self.clock = clock
         self.copies_sought_at = 0  # when preemption last looked for jobs that qresub gave its note
+        self.may_have_copied: dict[str, int] = {}  # the users whose jobs it has yet to look through, and since when
         self._rights_seen: set[bool] = set()
 
     def now(self) -> int:

@@ -37,6 +37,7 @@ class Booking:
     start: int
     duration: int | None
     instances: dict[str, int] = field(default_factory=dict)
+    granted: int = 0  # the slots of its parallel environment
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -91,6 +92,8 @@ def parse_interval(blocks: Iterable[bytes]) -> Interval:
         if level == "Q" and resource == "slots":
             name = printable(place)
             booking.instances[name] = booking.instances.get(name, 0) + int(float(amount))
+        elif level == "P" and resource == "slots":
+            booking.granted += int(float(amount))
     interval.bookings = list(bookings.values())
     return interval
 
@@ -105,6 +108,23 @@ def dispatches(lines: bytes) -> list[Dispatch]:
             job, task, queue, host = (value.decode(errors="replace") for value in start.groups())
             found.append(Dispatch(int(job), int(task), queue, host))
     return found
+
+
+def bookings_on(run: bytes, hosts: Iterable[str]) -> list[Booking]:
+    """The tasks that the whole lines of one scheduling run put on some hosts, found without parsing the others."""
+    ends: dict[int, int] = {}
+    for host in hosts:
+        sought, end = f"@{host}:slots:".encode(), 0
+        while (at := run.find(sought, end)) >= 0:
+            start = end = run.rfind(b"\n", 0, at) + 1
+            task = b":".join(run[start:at].split(b":")[:3]) + b":"  # a task's lines are together
+            while start and run.startswith(task, before := run.rfind(b"\n", 0, start - 1) + 1):
+                start = before
+            while end <= at or run.startswith(task, end):
+                end = run.find(b"\n", end) + 1 or len(run)
+            ends[start] = end
+    interval = parse_interval(run[start : ends[start]] for start in sorted(ends))
+    return interval.in_state("running", "suspended", "starting", "migrating")
 
 
 def _booking(job: str, task: str, state: str, start: str, duration: str) -> Booking:

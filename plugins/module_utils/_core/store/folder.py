@@ -6,9 +6,10 @@ import fcntl
 import json
 import os
 import stat
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -69,6 +70,8 @@ class StateFolder:
     def __init__(self, path: Path, admin_uid: int | None = None) -> None:
         self.path = path
         self._trusted = {0, os.geteuid(), admin_uid}
+        self._guard = threading.Lock()
+        self._holders = self._descriptor = 0
 
     def create(self) -> None:
         with explained("create the state folder", self.path):
@@ -85,16 +88,28 @@ class StateFolder:
 
     @contextmanager
     def locked(self, seconds: float) -> Iterator[None]:
-        """Rule 9: one actor at a time."""
-        self.create()
-        descriptor = open_shared(self.path / "lock", os.O_RDWR)
+        """Rule 9: one actor at a time. The controller is one actor, so its threads share the lock."""
+        with self._guard:
+            if not self._holders:
+                self._descriptor = self._take_lock(seconds)
+            self._holders += 1
         try:
-            with explained("lock", self.path / "lock"):
-                if not try_lock(descriptor, seconds):
-                    raise BusyError(f"Another run has held {self.path / 'lock'} for {seconds:g} s. Try again later.")
             yield
         finally:
-            os.close(descriptor)
+            with self._guard:
+                self._holders -= 1
+                if not self._holders:
+                    os.close(self._descriptor)
+
+    def _take_lock(self, seconds: float) -> int:
+        self.create()
+        descriptor = open_shared(self.path / "lock", os.O_RDWR)
+        with ExitStack() as unless_locked, explained("lock", self.path / "lock"):
+            unless_locked.callback(os.close, descriptor)
+            if not try_lock(descriptor, seconds):
+                raise BusyError(f"Another run has held {self.path / 'lock'} for {seconds:g} s. Try again later.")
+            unless_locked.pop_all()
+        return descriptor
 
     def read(self, name: str) -> bytes | None:
         return read_if_present(self.path / name, _MAX_FILE_BYTES)

@@ -10,6 +10,7 @@ import io
 import json
 import os
 import re
+import threading
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -35,6 +36,8 @@ _ARCHIVED = ("version", "time", "action", "outcome", "job", "shared_host", "owne
 
 Line = dict[str, Any]
 
+_appending = threading.Lock()  # the controller's threads share the folder's lock
+
 
 def subject(line: Line) -> str:
     """Such as `suspend 14.3`."""
@@ -47,7 +50,7 @@ def append(folder: StateFolder, now: float, lines: Sequence[Line]) -> None:
         return
     path, stamp = folder.path / NAME, {"version": VERSION, "time": iso(now)}
     data = "".join(json.dumps({**stamp, **line}) + "\n" for line in lines).encode()
-    with explained("write", path):
+    with _appending, explained("write", path):
         if path.exists() and path.stat().st_size + len(data) > FILE_BYTES:
             oldest_first = _files(folder)
             _archive(folder, oldest_first[0], now)
