@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]` prints a Markdown table, and exits 1 if a target is missed."""
+"""`python -m benchmarks [NAME[.PART,...] ...]` prints a Markdown table, and exits 1 if a target is missed."""
 
 import importlib
 import pkgutil
@@ -10,12 +10,21 @@ def show(number, unit):
     return f"{number:.3g} {unit}" if abs(number) < 1000 else f"{number:,.0f} {unit}"
 
 
+def figures(wanted):
+    name, _dot, parts = wanted.partition(".")
+    module = importlib.import_module(f"benchmarks.{name}")
+    known = getattr(module, "PARTS", ())
+    if parts and not set(parts.split(",")) <= set(known):
+        sys.exit(f"The parts of {name} are: {', '.join(known) or 'none'}.")
+    return module.run(parts.split(",")) if parts else module.run()
+
+
 def main(names):
     modules = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
     missed = False
     print("| What | Ours | Baseline | Ours / baseline | Target | Met |\n|---|---|---|---|---|---|")
     for name in names or [name for name in modules if name not in ("__main__", "harness")]:
-        for figure in importlib.import_module(f"benchmarks.{name}").run():
+        for figure in figures(name):
             compared = figure.baseline is not None
             cells = (
                 figure.what,

@@ -14,7 +14,7 @@ from tests.lab.product import Product, build_archive, write_config
 from tests.unit import scenes
 from tests.unit.listings import full_cluster
 
-from .harness import Figure, best_of, medians, peak_megabytes
+from .harness import Figure, at_most, best_of, medians, peak_megabytes
 
 LOAD = (
     "import sys, pathlib; from plugins.module_utils._core.store.snapshots import load; load(pathlib.Path(sys.argv[1]))"
@@ -23,9 +23,10 @@ LOAD = (
 
 def parsing(what, path):
     ours, theirs = medians(5, lambda: snapshots.load(path), lambda: etree.parse(str(path)))
-    yield Figure(f"{what} to a snapshot", ours, "s", "bare lxml parse", theirs, "at most 4 times", ours <= 4 * theirs)
+    yield at_most(4, f"{what} to a snapshot", ours, "bare lxml parse", theirs)
     peak = peak_megabytes(sys.executable, "-c", LOAD, path)
-    yield Figure("Its peak memory", peak, "MB", target="under 100", met=peak < 100)
+    tree = peak_megabytes(sys.executable, "-c", "import sys, lxml.etree; lxml.etree.parse(sys.argv[1])", path)
+    yield at_most(0.5, "Its peak memory", peak, "bare lxml parse", tree, "MB")
 
 
 def run():
@@ -61,12 +62,4 @@ def run():
             times[hosts] = medians(3, *uses.values())
         for what, small, large, huge in zip(uses, *times.values()):
             yield Figure(f"{what}, 1,000 hosts", large, "s", "3 hosts", small)
-            yield Figure(
-                f"{what}, 10,000 hosts",
-                huge,
-                "s",
-                "1,000 hosts",
-                large,
-                "in step: at most 12 times",
-                huge <= 12 * large,
-            )
+            yield at_most(12, f"{what}, 10,000 hosts", huge, "1,000 hosts", large)

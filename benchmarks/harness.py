@@ -1,4 +1,7 @@
-"""A benchmark is a module here whose `run()` yields figures. Each stands beside a baseline from the same run."""
+"""A benchmark is a module here whose `run()` yields figures. Each stands beside a baseline from the same run.
+
+A module that lists its `PARTS` takes some of them, as `run(parts)`.
+"""
 
 import statistics
 import subprocess
@@ -15,6 +18,11 @@ class Figure(NamedTuple):
     baseline: Optional[float] = None
     target: str = ""
     met: Optional[bool] = None
+
+
+def at_most(ratio, what, ours, baseline_name, baseline, unit="s"):
+    """A figure with a target. That is always a ratio, so that it holds on a slow machine too."""
+    return Figure(what, ours, unit, baseline_name, baseline, f"at most {ratio:g}", ours <= ratio * baseline)
 
 
 def timed(action):

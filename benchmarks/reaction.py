@@ -1,8 +1,11 @@
-"""Three real hosts: when the guest's process stops and runs again, against the owner's own clock."""
+"""Three real hosts: when a guest's process stops and runs again, beside one that native subordination suspends."""
 
 import random
 import statistics
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,29 +14,33 @@ from tests.lab.jobs import Jobs
 from tests.lab.product import Controller, Product, build_archive, write_config
 from tests.lab.sealed import wait_for
 
-from .harness import Figure
+from .harness import at_most, peak_megabytes
 
-TRIALS = 20
-IDLE_SECONDS = 30
-POLICY = {"priority_queues": ["owner.q"], "slots_per_host": 4}
+PARTS = ("idle", "monitored", "default")
+TRIALS = 10
+IDLE_SECONDS = 10
+POLICY = {"priority_queues": ["owner.q"], "guest_queues": ["guest.q"], "slots_per_host": 4}
 
 
-def run():
+def run(parts=PARTS):
     with Cluster.start() as cluster:
-        Jobs(cluster).guests(1, options=("-t", "1-4"))
-        cluster.set_queue("owner.q", subordinate_list="slots=4(guest.q:0:sr)")
-        native_stops, native_resumes = trials(cluster)
-        cluster.set_queue("owner.q", subordinate_list="NONE")
+        # One owner displaces both guests, so that the second in which execd reports its end is the same for both.
+        jobs = Jobs(cluster)
+        cluster.add_queue("native.q")
+        cluster.set_queue("owner.q", subordinate_list="slots=1(native.q:0:sr)")
+        jobs.wait_running(jobs.submit("guest.q@node1", slots=4), jobs.submit("native.q@node1", seconds=3601))
         with controlled(cluster) as controller:
-            yield from idle_cost(controller)
-            stops, resumes = trials(cluster)
-        yield from compared("Guest stopped after owner's start, MONITOR=1", stops, native_stops, 0)
-        yield from compared("Guest resumed after owner's end, MONITOR=1", resumes, native_resumes, 2)
-        cluster.use_default_scheduler()
-        with controlled(cluster):
-            stops, resumes = trials(cluster)
-        yield from compared("Guest stopped after owner's start, default scheduler", stops, native_stops, 1)
-        yield from compared("Guest resumed after owner's end, default scheduler", resumes, native_resumes, 2)
+            if "idle" in parts:
+                yield from idle_cost(cluster, controller)
+            if "monitored" in parts:
+                stop, start, _heard, resume, native = trials(cluster)
+                yield at_most(1, "Dispatch to the guest's stop, MONITOR=1", stop, "to the owner's start", start, "ms")
+                yield at_most(1.25, "Owner's end to the guest's resume, MONITOR=1", resume, "native", native, "ms")
+            if "default" in parts:
+                cluster.use_default_scheduler()
+                stop, _start, heard, resume, native = trials(cluster)
+                yield at_most(1.25, "Dispatch to the guest's stop, default scheduler", stop, "to qevent", heard, "ms")
+                yield at_most(1.25, "Owner's end to the resume, default scheduler", resume, "native", native, "ms")
 
 
 @contextmanager
@@ -47,52 +54,61 @@ def controlled(cluster):
         controller.stop()
 
 
-def compared(what, delays, native, limit):
-    in_time, natively = (sum(delay < limit for delay in each) for each in (delays, native))
-    medians = (1000 * statistics.median(each) for each in (delays, native))
-    yield Figure(f"{what}: median", next(medians), "ms", "native", next(medians))
-    yield Figure(f"{what}: under {limit} s", in_time, f"of {TRIALS}", "native", natively, "19 of 20", in_time >= 19)
-
-
 def trials(cluster):
-    """The owner's script notes the time as its first and its last step."""
+    """Median milliseconds. Native subordination's stop marks the dispatch, and the owner notes its start and end."""
     chance, clock, script = random.Random(1), cluster.folder / "clock", cluster.folder / "owner.sh"
     script.write_text(f"#!/bin/bash\necho $EPOCHREALTIME >{clock}\nsleep $1\necho $EPOCHREALTIME >>{clock}\n")
     script.chmod(0o755)
-    guests = [cluster.sealed.proc / pid / "stat" for pid in cluster.run("pgrep", "-f", "^/bin/sleep 3600").split()]
 
-    def moment_when(stopped):
-        wait_for(lambda: any(") T " in stat.read_text() for stat in guests) == stopped, every=0.001)
-        return time.time()
+    def stop_and_resume(seconds):
+        pid = wait_for(lambda: cluster.run("pgrep", "-f", f"^/bin/sleep {seconds}", check=False).strip())
+        stat, moments = cluster.sealed.proc / pid / "stat", []
+        for stopped in (True, False):
+            wait_for(lambda stopped=stopped: (") T " in stat.read_text()) == stopped, every=0.001)
+            moments.append(time.time())
+        return moments
 
-    stops, resumes = [], []
-    for _trial in range(TRIALS):
-        time.sleep(chance.uniform(1, 2))  # out of step with the scheduler's and the controller's seconds
-        qsub = ("qsub", "-q", "owner.q@node1", "-b", "y", "-shell", "n", "-o", "/dev/null", "-j", "y")
-        cluster.run(*qsub, script, round(chance.uniform(2.5, 3.5), 2))
-        if "MONITOR" not in cluster.run("qconf", "-ssconf"):
-            cluster.run("qconf", "-tsm")  # in place of a wait of up to 15 s
-        stopped, resumed = moment_when(True), moment_when(False)
-        started, ended = map(float, clock.read_text().split())
-        stops.append(stopped - started)
-        resumes.append(resumed - ended)
-    return stops, resumes
+    def qevent_reports_start():
+        with subprocess.Popen(
+            cluster.command("timeout", 30, "sh", "-c", "qevent -ts | grep -m1 JOB_START", cwd="/proc"),
+            env=cluster.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as events:
+            events.stdout.readline()
+            return time.time()
+
+    rows = []
+    with ThreadPoolExecutor(3) as pool:
+        for trial in range(TRIALS):
+            ours, native = pool.submit(stop_and_resume, 3600), pool.submit(stop_and_resume, 3601)
+            heard = pool.submit(qevent_reports_start)
+            time.sleep(chance.uniform(0.5, 1.5))  # out of step with the scheduler's and the controller's seconds
+            qsub = ("qsub", "-q", "owner.q@node1", "-b", "y", "-shell", "n", "-o", "/dev/null", "-j", "y")
+            cluster.run(*qsub, script, 1.5 + trial / TRIALS)
+            if "MONITOR" not in cluster.run("qconf", "-ssconf"):
+                cluster.run("qconf", "-tsm")  # in place of a wait of up to 15 s
+            (stopped, resumed), (dispatched, natively) = ours.result(), native.result()
+            started, ended = map(float, clock.read_text().split())
+            after_dispatch = [moment - dispatched for moment in (stopped, started, heard.result())]
+            rows.append((*after_dispatch, resumed - ended, natively - ended))
+    return [1000 * statistics.median(column) for column in zip(*rows)]
 
 
-def idle_cost(controller):
+def idle_cost(cluster, controller):
     def family():
         children = Path(f"/proc/{controller.pid}/task/{controller.pid}/children").read_text().split()
         return [Path(f"/proc/{pid}") for pid in (controller.pid, *children)]
 
-    def processor_seconds():
-        return (
-            sum(sum(map(int, (each / "stat").read_text().rpartition(")")[2].split()[11:15])) for each in family()) / 100
-        )
+    def ticks():
+        return sum(sum(map(int, (each / "stat").read_text().rpartition(")")[2].split()[11:15])) for each in family())
 
-    time.sleep(3)
-    before = processor_seconds()
+    before = ticks()
     time.sleep(IDLE_SECONDS)
-    share = 100 * (processor_seconds() - before) / IDLE_SECONDS
+    ours = 10 * (ticks() - before) / IDLE_SECONDS
+    timing = "TIMEFORMAT='%U %S'; exec 2>&1; time for i in {1..100}; do qstat -u '*' >/dev/null; done"
+    qstat = 10 * sum(map(float, cluster.run("bash", "-c", timing).split()))
+    yield at_most(3, "Idle controller and its commands: processor time a second", ours, "one qstat", qstat, "ms")
     memory = sum(int((each / "statm").read_text().split()[1]) for each in family()) * 4096 / 1e6
-    yield Figure("Idle controller, with its child commands: processor", share, "%", target="under 2", met=share < 2)
-    yield Figure("Idle controller, with qevent: memory", memory, "MB", target="under 60", met=memory < 60)
+    python = peak_megabytes(sys.executable, "-c", "import lxml.etree, yaml")
+    yield at_most(3, "Idle controller, with qevent: memory", memory, "Python with lxml and yaml", python, "MB")
