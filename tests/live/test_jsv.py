@@ -33,14 +33,15 @@ def resubmit(cluster, job):
 
 def shown(cluster, job, names=("hard.resource_list", "context")):
     text = cluster.run("qstat", "-j", job)
-    return tuple((re.findall(rf"^{name}: +(.*)", text, re.MULTILINE) or [""])[0] for name in names)
+    requests, *others = ((re.findall(rf"^{name}: +(.*)", text, re.MULTILINE) or [""])[0] for name in names)
+    return ",".join(sorted(requests.split(","))), *others
 
 
 def test_time_is_added_once_and_the_rest_is_kept(cluster):
     install_jsv(cluster)
     script = ("sh", "-c", "awk '\nBEGIN\nSTART\nBEGIN\n{}'")
     job = submit(cluster, "-l", "h_rt=1:0:0,s_rt=3000,h_vmem=1.5G", "-ac", "a=b c,e=f=g", command=script)
-    expected = ("h_rt=7200,s_rt=6000,h_vmem=1.5G", "gridwarden_extra_time=h_rt:3600+3600/s_rt:3000+3000,a=b c,e=f=g")
+    expected = ("h_rt=7200,h_vmem=1.5G,s_rt=6000", "gridwarden_extra_time=h_rt:3600+3600/s_rt:3000+3000,a=b c,e=f=g")
     assert shown(cluster, job) == shown(cluster, resubmit(cluster, job)) == expected
     assert shown(cluster, submit(cluster, "-l", "h_rt=50", "-q", "owner.q")) == ("h_rt=50", "")
     assert shown(cluster, submit(cluster, "-ac", "gridwarden_extra_time=h_rt:1+9")) == ("", "")
