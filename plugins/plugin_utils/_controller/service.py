@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...module_utils._core.errors import BusyError, GridwardenError
-from ...module_utils._core.store.files import open_shared
-from ...module_utils._core.store.folder import try_lock
+from ...module_utils._core.store.files import open_shared, try_lock
 
 _PROBE_SECONDS = 0.5  # whoever asks if a controller lives takes its lock for an instant
 

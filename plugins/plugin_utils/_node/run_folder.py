@@ -8,8 +8,7 @@ import time
 from pathlib import Path
 
 from ...module_utils._core.errors import BusyError, GridwardenError, explained
-from ...module_utils._core.store.files import open_shared, replace_file
-from ...module_utils._core.store.folder import try_lock
+from ...module_utils._core.store.files import open_shared, replace_file, try_lock
 from .stopping import StoppedProcesses
 
 _LOCK_SECONDS = 5  # the guard of a killed agent holds the lock until it has finished

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -74,6 +76,19 @@ def open_shared(path: Path, flags: int) -> int:
             return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
         hand_to_folder_owner(descriptor, path.parent)
         return descriptor
+
+
+def try_lock(descriptor: int, seconds: float = 0, how: int = fcntl.LOCK_EX) -> bool:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(descriptor, how | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.005)
+        else:
+            return True
 
 
 def hand_to_folder_owner(target: int | Path, folder: Path) -> None:

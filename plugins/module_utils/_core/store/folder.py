@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
 import os
 import stat
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,7 +14,7 @@ from typing import Any, TypeVar
 
 from ..errors import BusyError, GridwardenError, explained
 from ..options import option
-from .files import hand_to_folder_owner, open_shared, read_if_present, replace_file, sync_folder
+from .files import hand_to_folder_owner, open_shared, read_if_present, replace_file, sync_folder, try_lock
 
 Record = TypeVar("Record")
 
@@ -31,19 +29,6 @@ class StateOptions:
         "The folder of the ledger and the journal. By default gridwarden in the cell's common folder, "
         "which a shadow master shares.",
     )
-
-
-def try_lock(descriptor: int, seconds: float = 0, how: int = fcntl.LOCK_EX) -> bool:
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            fcntl.flock(descriptor, how | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(0.005)
-        else:
-            return True
 
 
 def encode(kind: str, version: int, content: dict[str, Any]) -> bytes:

@@ -12,7 +12,8 @@ from typing import Any
 
 from ..cluster.names import short
 from ..errors import GridwardenError, explained
-from .folder import StateFolder, try_lock
+from .files import try_lock
+from .folder import StateFolder
 
 Status = dict[str, Any]
 
