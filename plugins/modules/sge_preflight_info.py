@@ -45,6 +45,14 @@ findings:
   returned: success
   type: list
   elements: dict
+suspendable:
+  description:
+    - Of the C(guest_slots) that run on hosts with a priority queue, the C(slots) and the C(share) that could be
+      suspended now and would be known to stop. Past 1,000 jobs they are of a sample, and C(sampled) is true.
+    - Each of the C(remainders) has a reason's C(code), its C(slots), an C(example), and the C(remedy) if there is one.
+    - Null without O(preempt), or where the jobs cannot be listed.
+  returned: success
+  type: dict
 wake_up:
   description:
     - The best C(signal) of a dispatch that the cell offers (C(schedule log), C(qevent) or C(polling)),

@@ -1,9 +1,11 @@
 """Each finding, provoked by really misconfiguring a cell."""
 
 import json
+import re
 
 import pytest
 
+from tests.lab.installation import OCS
 from tests.lab.product import COMMAND
 
 POLICY = {"priority_queues": ["owner.q"]}
@@ -26,6 +28,8 @@ def load_adjustments(cluster):
 @pytest.fixture
 def findings(cluster, product):
     cluster.set_queue("guest.q", pe_list="smp")
+    if OCS:
+        cluster.set_global(execd_params="ENABLE_ADDGRP_KILL=true")
 
     def read(preempt=POLICY, **options):
         found = product.module("sge_preflight_info", preempt=preempt, **options)["findings"]
@@ -73,6 +77,10 @@ MISTAKES = {
         [("stale_reads", "error")],
     ),
     "tight PE": (lambda c: c.set_queue("guest.q", pe_list="smp mpi"), [("tight_integration", "warning")]),
+    "process groups": (
+        lambda c: c.set_global(execd_params="ENABLE_ADDGRP_KILL=false"),
+        [("process_groups", "warning")],
+    ),
     "suspend method": (lambda c: c.set_queue("guest.q", suspend_method="SIGTSTP"), [("suspend_method", "warning")]),
     "sge_qstat": (lambda c: (c.common / "sge_qstat").write_text("-l arch=none\n"), [("sge_qstat", "error")]),
     "default scheduler": (lambda c: c.use_default_scheduler(), [("wake_up", "warning")]),
@@ -92,6 +100,23 @@ def test_hosts_slots_are_to_be_raised_since_ocs_puts_back_a_limit_that_is_remove
     assert finding["remedy"].startswith("Raise slots in the hosts' complex_values to the sum of their queues' slots")
 
     cluster.set_host("node1.lab", "slots=8")
+    assert findings() == []
+
+
+def test_share_of_guests_that_could_be_suspended_and_how_far_to_raise_a_limit(cluster, jobs, product, findings, config):
+    jobs.guests(3), jobs.guests(2, node="node2", options=("-notify",)), jobs.guests(1, options=("-l", "h_rt=900"))
+    jobs.owner()
+
+    said = product.command("check", "-c", config()).stdout
+
+    assert "Could be suspended now: 3 of 6 guest slots (50%)." in said
+    assert re.search("Not 2 slots.*Add NOTIFY_SUSP=none.*\n.*Not 1 slot.*Install gridwarden's JSV", said)
+    cluster.set_queue("guest.q", h_rt="1:0:0")
+    [finding] = product.module("sge_preflight_info", preempt=POLICY)["findings"]
+    assert finding["remedy"].endswith("to 2:00:00, and put -l h_rt=1:00:00 in sge_request.")
+    cluster.set_queue("guest.q", h_rt="2:0:0")
+    (cluster.common / "sge_request").write_text("-l h_rt=1:00:00\n")
+    cluster.on_reset.append((cluster.common / "sge_request").unlink)
     assert findings() == []
 
 

@@ -158,12 +158,13 @@ def test_field_that_is_added_to_the_model_stays_out(monkeypatch):
         load: float
         free: dict
         agent: bool
+        main_group_only: bool
         rack_label: str = ""
 
     monkeypatch.setitem(anonymize.KEPT, LaterHost, anonymize.KEPT[Host])
-    snapshot = Snapshot(NOW, hosts={"zz1": LaterHost("zz1", 4, 0.5, {}, True, "zzrack")})
+    snapshot = Snapshot(NOW, hosts={"zz1": LaterHost("zz1", 4, 0.5, {}, True, True, "zzrack")})
 
-    assert Anonymizer(snapshot).snapshot(snapshot).hosts == {"host#1": LaterHost("host#1", 4, 0.5, {}, True, "")}
+    assert Anonymizer(snapshot).snapshot(snapshot).hosts == {"host#1": LaterHost("host#1", 4, 0.5, {}, True, True, "")}
 
 
 def test_each_field_of_the_model_has_been_decided_on():

@@ -106,7 +106,9 @@ class Source:
         slotmap.check_names(policy, objects.names(site.engine, QUEUES) if missing else cluster.queues, cluster)
         # Only a job's type tells a login session from load. That is costly to ask, and matters only on a crowded host.
         doubtful = {task.job for host in _crowded(cluster, policy) for task in cluster.tasks_on(host)}
-        doubtful |= {task.job for task in cluster.tasks if task.suspended and task.slots > 1}  # for qrsh -inherit
+        doubtful |= {
+            task.job for task in cluster.tasks if task.suspended and cluster.job(task.job).pe
+        }  # for qrsh -inherit
         with suppress(GridwardenError):  # an ordinary user may not read it
             self._ledger = LedgerFile(site.folder, site.cell.common.parent).load()
         return site.inspector.with_facts(replace(cluster, jobs={**cluster.jobs, **read_details(site.engine, doubtful)}))

@@ -30,7 +30,7 @@ KEPT: dict[type, tuple[str, ...]] = {
         *("not_before", "max_tasks", "advance_reservation", "sub_tasks"),
     ),
     QueueInstance: ("slots", "used", "reserved", "state", "time_limit", "suspend_method", "rerun"),
-    Host: ("processors", "load", "agent"),
+    Host: ("processors", "load", "agent", "main_group_only"),
     Consumable: ("per_slot", "default", "per_host", "exclusive"),
 }
 # Grid Engine's own resources, the same at every site. The planners know some by name.

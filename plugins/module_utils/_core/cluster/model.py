@@ -93,6 +93,7 @@ class RunFacts(NamedTuple):
     notify: int | None = None  # seconds between a warning signal and the stop; 0 where none is sent
     pty: bool = False
     loose: bool = False  # its parallel environment lacks control_slaves, so its processes elsewhere are unknown
+    unreported_tasks: bool = False  # it may have qrsh -inherit tasks that the qmaster has not heard of yet
     cpu: float | None = None  # of a suspended run, as of its hosts' last load reports
     report_time: int = 0  # seconds between those
 
@@ -178,6 +179,7 @@ class Host(NamedTuple):
     load: float | None = None
     free: Mapping[str, float] = NOTHING  # what is left of each consumable that the host defines
     agent: bool = False  # gridwarden's node agent runs on it
+    main_group_only: bool = False  # ENABLE_ADDGRP_KILL=false: a signal reaches only a job's own process group
 
 
 class Consumable(NamedTuple):

@@ -1,4 +1,4 @@
-"""Refuse a qstat whose default options would hide part of the cluster."""
+"""The cell's files of default options. Those of qstat must not hide part of the cluster."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import pwd
 from pathlib import Path
 
 from ..cluster.names import printable
+from ..cluster.objects import pairs
+from ..cluster.units import time_limit
 from ..errors import DoubtfulViewError
 from .cell import Cell
 
@@ -20,10 +22,7 @@ def check_qstat_defaults(cell: Cell, user: str | None = None) -> tuple[str, ...]
     # qstat takes the home folder from the password database, not from HOME.
     home = os.path.expanduser(f"~{user}") if user else pwd.getpwuid(os.geteuid()).pw_dir
     for path in (cell.common / "sge_qstat", Path(home) / ".sge_qstat"):
-        if not os.access(path, os.R_OK):
-            continue
-        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        words = [word for line in lines for word in line.partition("#")[0].split()]
+        words = _words(path)
         for before, word, after in zip(["", *words], words, [*words[1:], ""]):
             if before not in _OVERRIDDEN and (word in _FILTERS or (word == "-g" and "c" in after)):
                 raise DoubtfulViewError(
@@ -33,3 +32,14 @@ def check_qstat_defaults(cell: Cell, user: str | None = None) -> tuple[str, ...]
         if "-ext" in words or "-g" in words:
             remedies = ("-pri", "-r")  # -ext alone leaves the times out, and -g t alone is ambiguous
     return remedies
+
+
+def default_time_limit(cell: Cell) -> int | None:
+    """The h_rt or s_rt that sge_request gives every job."""
+    words = _words(cell.common / "sge_request")
+    return time_limit(pairs(",".join(value for switch, value in zip(words, words[1:]) if switch == "-l")))
+
+
+def _words(path: Path) -> list[str]:
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if os.access(path, os.R_OK) else ""
+    return [word for line in text.splitlines() for word in line.partition("#")[0].split()]

@@ -15,17 +15,29 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..cluster.model import NO_FACTS, USUAL_NOTIFY, Job, Run, RunFacts, Task, task_id
-from ..cluster.objects import GLOBAL, HOST_CONFIGS, PARALLEL_ENVIRONMENTS, QUEUES, Attributes, params, split_overrides
+from ..cluster.names import matches
+from ..cluster.objects import (
+    GLOBAL,
+    HOST_CONFIGS,
+    PARALLEL_ENVIRONMENTS,
+    QUEUES,
+    Attributes,
+    is_set,
+    params,
+    split_overrides,
+)
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none
 from . import objects, reader
 from .client import GridEngine
 from .document import chunked, listed_elements, parse, reading, text_of
+from .watcher import MAX_AGE
 
 AGENT = "gridwarden_agent"
 _SURVEY_EVERY = 60
 _SAMPLE_EVERY = 3  # agents and processor times change only with a load report
 _USUAL_REPORT_TIME = 40
+_ADDGRP_KILL = "ENABLE_ADDGRP_KILL"
 _NOTIFY_SUSP_NONE = "2"  # as notify_susp_type
 _MAX_CONFIG_BYTES = 2**16
 _SPOOLED = re.compile(r"\n(notify|notify_susp_type|pty)=(\d+)(?=\n)")
@@ -36,6 +48,7 @@ class _HostSettings(NamedTuple):
     spool: str
     report_time: int
     silent: bool  # NOTIFY_SUSP=none
+    main_group_only: bool
 
 
 class RunInspector:
@@ -45,7 +58,7 @@ class RunInspector:
         self._engine, self._recall = engine, recall
         self._hosts: dict[str, _HostSettings] = {}
         self._notify_times: dict[str, int] = {}  # of each queue: the longest on any host
-        self._loose: set[str] = set()  # parallel environments without control_slaves
+        self._control_slaves: dict[str, bool] = {}  # of each parallel environment
         self._spooled: dict[Run, RunFacts] = {}
         self._agents: frozenset[str] = frozenset()
         self._cpu: dict[str, float] = {}
@@ -56,8 +69,6 @@ class RunInspector:
         if not urgent and self._is_due("agents", snapshot.time, _SAMPLE_EVERY):
             names = self._engine.cell.host_names(snapshot.hosts)
             self._agents = frozenset(map(names.resolve, hosts_with_agent(self._engine)))
-            environments = objects.read(self._engine, PARALLEL_ENVIRONMENTS) if self._agents else {}
-            self._loose = {name for name, pe in environments.items() if pe.get("control_slaves") != "TRUE"}
             self._done_at["agents"] = snapshot.time
         return self._agents
 
@@ -71,13 +82,19 @@ class RunInspector:
         every_task = not urgent and snapshot.examined is not None  # of a few hosts, but not of a whole cell
         self._read_spool(snapshot, snapshot.tasks if every_task else [*notifying, *suspended])
         runs = {**self._spooled, **self._from_history(snapshot, [t for t in notifying if t.run not in self._spooled])}
-        agents = {host: snapshot.hosts[host] for host in self.agents(snapshot, urgent) & snapshot.hosts.keys()}
-        for task in _tasks_of(snapshot, lambda job: job.pe in self._loose):
-            runs[task.run] = runs.get(task.run, NO_FACTS)._replace(loose=True)
+        agents = self.agents(snapshot, urgent)
+        parallel = _tasks_of(snapshot, lambda job: bool(job.pe))
+        if parallel and not urgent:
+            self._read_environments(snapshot)
+        for task in parallel:
+            runs[task.run] = self._with_integration(snapshot, task, runs.get(task.run, NO_FACTS))
         for task in suspended:
-            lag = max(self._hosts[host].report_time for host in task.hosts)
-            runs[task.run] = runs.get(task.run, NO_FACTS)._replace(cpu=cpu.get(task.id), report_time=lag)
-        hosts = {**snapshot.hosts, **{name: host._replace(agent=True) for name, host in agents.items()}}
+            facts = runs.get(task.run, NO_FACTS)
+            runs[task.run] = facts._replace(cpu=cpu.get(task.id), report_time=self._report_time(task))
+        hosts = dict(snapshot.hosts)
+        for name in {part.host for task in snapshot.tasks for part in task.parts} & hosts.keys():
+            main_group_only = name in self._hosts and self._hosts[name].main_group_only
+            hosts[name] = hosts[name]._replace(agent=name in agents, main_group_only=main_group_only)
         return replace(snapshot, runs=runs, hosts=hosts)
 
     def survey(self, snapshot: Snapshot) -> dict[str, int] | None:
@@ -86,6 +103,7 @@ class RunInspector:
             return None
         self._read_hosts(snapshot, snapshot.hosts)
         self._read_queues(snapshot)
+        self._read_environments(snapshot)
         self.agents(snapshot)
         self._spooled = {run: facts for run, facts in self._spooled.items() if snapshot.task(run)}
         self._done_at["survey"], earlier = snapshot.time, self._recall()
@@ -114,11 +132,29 @@ class RunInspector:
                 settings.get("execd_spool_dir", ""),
                 int(amount_or_none(settings.get("load_report_time")) or _USUAL_REPORT_TIME),
                 sends_no_notice(settings),
+                not signals_all_groups(settings, by_default=True),
             )
 
     def _read_queues(self, snapshot: Snapshot) -> None:
         self._notify_times = {name: notify_time(queue) for name, queue in objects.read(self._engine, QUEUES).items()}
         self._done_at["queues"] = snapshot.time
+
+    def _read_environments(self, snapshot: Snapshot) -> None:
+        if self._is_due("environments", snapshot.time, _SURVEY_EVERY):
+            environments = objects.read(self._engine, PARALLEL_ENVIRONMENTS)
+            self._control_slaves = {name: pe.get("control_slaves") == "TRUE" for name, pe in environments.items()}
+            self._done_at["environments"] = snapshot.time
+
+    def _with_integration(self, snapshot: Snapshot, task: Task, facts: RunFacts) -> RunFacts:
+        """The qmaster hears of a qrsh -inherit task with a load report, and a controller may keep older details."""
+        requested = [snapshot.job(task.job).pe]  # which may be a pattern
+        tight = [value for name, value in self._control_slaves.items() if matches(name, requested)]
+        young = snapshot.time - task.start < 2 * self._report_time(task) + MAX_AGE
+        return facts._replace(loose=not (tight and all(tight)), unreported_tasks=young and any(tight))
+
+    def _report_time(self, task: Task) -> int:
+        known = (self._hosts[host].report_time for host in task.hosts if host in self._hosts)
+        return max(known, default=_USUAL_REPORT_TIME)
 
     def _read_spool(self, snapshot: Snapshot, tasks: Collection[Task]) -> None:
         unknown = [task for task in tasks if task.run not in self._spooled]
@@ -155,7 +191,7 @@ class RunInspector:
         since = {name: time for name, time in self._recall().items() if name in silent}
         for task in tasks:
             # execd hears of a change with its next load report, whose interval may have been part of that change.
-            latest = task.start - 2 * max(_USUAL_REPORT_TIME, *(self._hosts[host].report_time for host in task.hosts))
+            latest = task.start - 2 * max(_USUAL_REPORT_TIME, self._report_time(task))
             names = ((part.host, f"{part.queue}@") for part in task.parts)
             safe = all(any(name in since and since[name] <= latest for name in either) for either in names)
             seconds = max(self._notify_times.get(part.queue) or USUAL_NOTIFY for part in task.parts)
@@ -173,6 +209,16 @@ def host_configurations(engine: GridEngine, hosts: Collection[str]) -> dict[str,
 
 def sends_no_notice(configuration: Attributes) -> bool:
     return params(configuration.get("execd_params", "")).get("NOTIFY_SUSP", "").lower() == "none"
+
+
+def signals_all_groups(configuration: Attributes, by_default: bool) -> bool:
+    value = configuration.get("execd_params", "")
+    return is_set(value, _ADDGRP_KILL) if _ADDGRP_KILL in params(value) else by_default
+
+
+def signals_all_groups_by_default(engine: GridEngine) -> bool:
+    """Son of Grid Engine does. SGE 6.2 and Open Cluster Scheduler do not."""
+    return engine.start("qconf", "-help").reply().out.startswith(b"SGE 8.")
 
 
 def notify_time(queue: Attributes) -> int:

@@ -65,8 +65,8 @@ class Guards:
         if tally and tally.ran_on:
             return reasons.USES_CPU
         job, facts = self._snapshot.job(task.job), self._snapshot.runs.get(run, NO_FACTS)
-        if (job.sub_tasks or facts.pty) and (hosts := self._without_agent(task)):
-            return (reasons.SUB_TASKS if job.sub_tasks else reasons.PTY).given(hosts=hosts)
+        if (job.sub_tasks or facts.unreported_tasks or facts.pty) and (hosts := self._without_agent(task)):
+            return (reasons.PTY if facts.pty else reasons.SUB_TASKS).given(hosts=hosts)
         entry = self._ledger.suspensions.get(run)
         if "s" in task.state and not entry:
             return None  # of a person's suspension no more is known
@@ -74,6 +74,9 @@ class Guards:
             return reasons.ESCAPES.given(user=task.user)
         if task.spans_hosts and (why := self._out_of_agents_reach(task)):
             return why
+        hosts_known = filter(None, (self._snapshot.hosts.get(part.host) for part in task.parts))
+        if any(host.main_group_only and not host.agent for host in hosts_known):
+            return reasons.MAIN_GROUP_ONLY
         notify = self.terms(task).notify
         warned_at = entry.since if entry else self._now
         return reasons.NOTIFIED.given(seconds=notify) if notify and self._now <= warned_at + notify else None

@@ -42,7 +42,7 @@ class PreemptPolicy:
     count_login_sessions: bool = option("bool", "Count qlogin, qsh and qrsh sessions with no command as load.", False)
 
     suspend_notify_jobs: bool = option(
-        "bool", "Also suspend jobs submitted with -notify. This kills those that do not handle SIGUSR1.", False
+        "bool", "Also suspend -notify jobs that may be sent SIGUSR1. This kills those that do not handle it.", False
     )
     suspend_migrating_jobs: bool = option(
         "bool", "Also suspend jobs whose checkpoint occasion has x. Grid Engine ends and migrates them.", False
@@ -51,10 +51,14 @@ class PreemptPolicy:
         "bool", "Also suspend jobs in queues that have their own suspend_method, whatever that does.", False
     )
     suspend_multi_host_jobs: bool = option(
-        "bool", "Also suspend jobs that span hosts. Tasks that they started through qrsh -inherit run on.", False
+        "bool", "Also suspend jobs that span hosts where one lacks the node agent. Their tasks there run on.", False
     )
     h_rt_frozen_share: float = option(
-        "float", "The share of its h_rt for which a task may be suspended in all.", 0.0, minimum=0, maximum=1
+        "float",
+        "The share of its h_rt for which a task may be suspended, beyond its extra time.",
+        0.0,
+        minimum=0,
+        maximum=1,
     )
     h_rt_final_share: float = option(
         "float", "The last share of its h_rt, in which a task is never suspended.", 0.1, minimum=0, maximum=1
@@ -88,7 +92,7 @@ class PreemptPolicy:
         "duration", "Requeue a rerunnable guest that has been suspended for this long on end.", minimum=1
     )
     requeue_at_h_rt_share: bool = option(
-        "bool", "Requeue a rerunnable guest that has used up h_rt_frozen_share, if it has no room to resume.", False
+        "bool", "Requeue a rerunnable guest that has no more of its h_rt to spare, if it has no room to resume.", False
     )
 
     shield: bool = option(

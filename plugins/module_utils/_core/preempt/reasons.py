@@ -40,8 +40,9 @@ NO_TIME_TO_SPARE = Reason("no_time_to_spare", "its h_rt of {limit} s has no time
 
 # Why a task in state s is not known to have stopped.
 USES_CPU = Reason("uses_cpu", "its processor time grew while it was suspended, which the node agent would prevent")
-SUB_TASKS = Reason("sub_tasks", "its qrsh -inherit tasks run on, since there is no node agent on {hosts}")
+SUB_TASKS = Reason("sub_tasks", "any qrsh -inherit tasks of it run on, since there is no node agent on {hosts}")
 PTY = Reason("pty", "a -pty job runs on, since there is no node agent on {hosts}")
+MAIN_GROUP_ONLY = Reason("main_group_only", "with ENABLE_ADDGRP_KILL=false, only its own process group stops")
 NOTIFIED = Reason("notified", "a -notify job runs on for {seconds} s, which NOTIFY_SUSP=none in execd_params prevents")
 ESCAPES = Reason("escapes", "{user}, or an operator, keeps resuming it")
 

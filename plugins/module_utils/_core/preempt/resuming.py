@@ -73,8 +73,11 @@ def _allows(state: PlanningState, host: str, task: Task, kept_for_others: int, m
 
 
 def _shortfall(state: PlanningState, host: str, task: Task) -> int:
-    counted = not task.suspended_by_queue and state.guards.runs_on(task)
-    return state.load(host) + (0 if counted else task.slots_on(host)) - state.ranks.capacity(host)
+    load = state.load(host)
+    if not task.suspended_by_queue and state.guards.runs_on(task):
+        # It is in the load already. So are its like, but those are to give way in its place.
+        load -= sum(guest.slots for guest in state.below(host, state.top_rank(host)) if guest.run in state.suspended)
+    return load + task.slots_on(host) - state.ranks.capacity(host)
 
 
 def _yielding(state: PlanningState, host: str, rank: int | None) -> int:

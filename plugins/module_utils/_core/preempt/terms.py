@@ -9,7 +9,7 @@ from ..cluster.model import NO_FACTS, USUAL_NOTIFY, Task
 from ..cluster.snapshot import Snapshot
 from .ledger import Ledger, Tally
 
-_SLOWEST_KILL = 10  # seconds past its h_rt by which execd has ended a run
+_SLOWEST_KILL = 10  # seconds past its limit by which execd has ended a run
 _LEAST_MARGIN, _MOST_MARGIN = 5, 300
 
 
@@ -32,9 +32,8 @@ def terms_of(snapshot: Snapshot, ledger: Ledger, task: Task, queue_limit: int | 
         return RunTerms(ledger.suspensions.get(run, tally).time_limit, tally.extra_time, tally.notify)
     job, notify = snapshot.job(task.job), notify_seconds(snapshot, task)
     limits = extra_time.requested(job) if job.requests else {}
-    if "h_rt" in limits and now - task.start > limits["h_rt"].total + _SLOWEST_KILL:
-        # It has outlived that request, so qalter put it there after the start.
-        limits = {**{name: limit for name, limit in limits.items() if name != "h_rt"}, **extra_time.recorded(job)}
+    if any(now - task.start > limit.total + notify + _SLOWEST_KILL for limit in limits.values()):
+        limits = extra_time.recorded(job) or limits  # it has outlived a request, so qalter made that after the start
     if not limits:
         return RunTerms(queue_limit, 0, notify)
     totals = [limit.total for limit in limits.values()]

@@ -11,6 +11,7 @@ from ..passes.site import Site
 from ..preempt.policy import PreemptPolicy
 from . import access, dispatch, preempt, wake_up
 from .finding import ERROR, WARNING, Finding
+from .guests import GuestSurvey
 
 
 def inspect(
@@ -24,16 +25,23 @@ def inspect(
         *access.qstat_defaults(site, user),
         *access.state_folder(site),
     ]
-    signal = None
+    signal = guests = None
     if not any(finding.id == "admin_host" for finding in found):  # else the qmaster answers no more questions
         signal = wake_up.best_signal(site.engine)
         found += access.rights(site, user, manager=bool(dispatch_policy))
         found += access.stale_reads(site)
         if not any(finding.id == "sge_qstat" for finding in found):
             found += [Finding("unrecorded", WARNING, *complaint) for complaint in unrecorded(site)]
+            guests = GuestSurvey(site, preempt_policy) if preempt_policy else None
         if preempt_policy:
             found += [*preempt.findings(site.engine, preempt_policy), *wake_up.findings(signal)]
+        if guests:
+            found += guests.findings()
         if dispatch_policy:
             found += dispatch.findings(site, dispatch_policy)
     found.sort(key=lambda finding: finding.severity != ERROR)
-    return {"findings": [finding._asdict() for finding in found], "wake_up": signal}
+    return {
+        "findings": [finding._asdict() for finding in found],
+        "wake_up": signal,
+        "suspendable": guests.suspendable() if guests else None,
+    }

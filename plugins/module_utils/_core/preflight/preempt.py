@@ -22,6 +22,7 @@ from ..cluster.snapshot import Snapshot, grouped
 from ..cluster.units import amount_or_none
 from ..gridengine import objects, qconf, reader
 from ..gridengine.client import GridEngine
+from ..gridengine.run_facts import hosts_with_agent
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
 from . import quotas
@@ -162,7 +163,10 @@ def _subordination(layout: RanksAndCapacities, owners: list[_Instance]) -> Itera
 
 
 def _ineffective_suspension(engine: GridEngine, policy: PreemptPolicy, guests: list[_Instance]) -> Iterator[Finding]:
-    offered = sorted({pe for item in guests for pe in pairs(item.settings.get("pe_list", ""))})
+    agents = engine.cell.host_names(hosts_with_agent(engine))
+    offered = sorted(
+        {pe for item in guests if item.host not in agents for pe in pairs(item.settings.get("pe_list", ""))}
+    )
     tight = [
         name
         for name, pe in objects.read(engine, PARALLEL_ENVIRONMENTS, offered).items()
@@ -174,7 +178,7 @@ def _ineffective_suspension(engine: GridEngine, policy: PreemptPolicy, guests: l
             WARNING,
             f"Guests may use the tightly integrated parallel environment {some(tight)} (control_slaves). Slave tasks "
             "that a job starts through qrsh -inherit run on while it shows as suspended, even on its own host.",
-            "Take it out of the guest queues' pe_list. For jobs that span hosts, there is requeue_multi_host_jobs.",
+            "Deploy the role gridwarden_node to its hosts, or take it out of the guest queues' pe_list.",
         )
     own_method = [item.name for item in guests if qconf.has_suspend_method(item.settings)]
     if own_method and not policy.suspend_with_queue_method:

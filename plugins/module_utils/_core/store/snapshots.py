@@ -103,7 +103,7 @@ def _content(snapshot: Snapshot) -> dict[str, Any]:
         "jobs": [plain(job) for _number, job in sorted(snapshot.jobs.items())],
         "pending": [plain(row) for row in snapshot.pending],
         "runs": [
-            [*task.run, plain(facts._replace(cpu=None, report_time=0))]
+            [*task.run, plain(facts._replace(cpu=None, report_time=0, unreported_tasks=False))]
             for task in snapshot.tasks
             if (facts := snapshot.runs.get(task.run))
         ],
