@@ -126,10 +126,11 @@ def test_last_line_cut_anywhere_is_read_rightly_or_counted(read, line):
         ("qname        all.q\nhostname     node1\n", "not a Grid Engine accounting file"),
         (f"{T}:acct:" + colon_line(1, "guest.q", "a", T, T + 5), "not the reporting file"),
         (colon_line(1, "guest.q", "a", T, T + 5).encode("utf-16"), "in UTF-8"),
+        (colon_line(1, "guest.q", "a", T, T + 5).replace("\n", "\r") * 2, "carriage return"),
         ("x" * 2 * MAX_LINE, "longer than the limit"),
         (gzip.compress(colon_line(1, "guest.q", "a", T, T + 5).encode())[:-20], "cut gzip"),
     ],
-    ids=["qacct", "reporting", "utf-16", "endless line", "cut gzip"],
+    ids=["qacct", "reporting", "utf-16", "cr", "endless line", "cut gzip"],
 )
 def test_other_files_are_refused_with_the_cause(read, content, complaint):
     with pytest.raises(GridwardenError, match=complaint):

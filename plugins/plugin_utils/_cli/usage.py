@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import gc
 import os
 import re
 import sys
@@ -63,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    gc.set_threshold(100_000)  # records hold no cycles, and looking for some took a tenth of the time
     now = int(time.time())
     result = _statement(arguments, _period(arguments, now), now)
     if arguments.queue:

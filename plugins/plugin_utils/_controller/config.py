@@ -18,11 +18,11 @@ from ...module_utils._core.passes.site import Site
 from ...module_utils._core.preempt.policy import PreemptPolicy
 from ...module_utils._core.store.files import read_chunks
 from ...module_utils._core.store.folder import StateOptions
-from .sections import PASSES
 
 MAX_BYTES = 2**20
 MAX_VALUES = 50_000
-SECTIONS = (*PASSES, "schedlog")
+_POLICIES = ("preempt", "dispatch")
+SECTIONS = (*_POLICIES, "schedlog")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Config(StateOptions, CellOptions):
 
     @property
     def policies(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in PASSES}
+        return {name: getattr(self, name) for name in _POLICIES}
 
     def site(self) -> Site:
         return Site(self, self.state_dir)

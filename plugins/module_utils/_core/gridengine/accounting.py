@@ -138,6 +138,8 @@ def blocks(source: IO[bytes], path: Path) -> Iterator[bytes]:
         rest = source.readline(MAX_LINE)
         if len(rest) == MAX_LINE:
             raise _foreign(path, f"a line is longer than the limit of {MAX_LINE >> 20} MiB")
+        if b"\n" not in block and b"\r" in block[:-1]:
+            raise _foreign(path, "its lines end in a carriage return alone")
         yield block + rest
 
 

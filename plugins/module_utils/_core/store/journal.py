@@ -30,6 +30,7 @@ FILE_BYTES = 8 * 2**20
 OLDER_FILES = 4
 ARCHIVE_SECONDS = 430 * 86400  # thirteen whole months, and the one that is under way
 ARCHIVE_BYTES = 256 * 2**20
+_PART = 2**16
 _ARCHIVE_NAME = re.compile(r"journal\.(\d+)-(\d+)\.jsonl\.gz")  # the times that its durations span
 _DURATIONS = ("frozen_seconds", "shared_seconds")
 _ARCHIVED = ("version", "time", "action", "outcome", "job", "shared_host", "owner_users", *_DURATIONS)
@@ -72,9 +73,12 @@ def read(folder: StateFolder) -> Iterator[Line]:
 def read_durations(folder: StateFolder, since: int, until: int) -> Iterator[Line]:
     """At least the lines whose duration meets that period. Newest file first, so a rotation repeats and never hides."""
     for path in reversed(_files(folder)):
-        data = folder.read(path.name) or b""
-        if any(time >= since for time in _times(data[-(2**16) :]) or [since]):
-            yield from _with_durations(data)
+        source = io.BytesIO(folder.read(path.name) or b"")
+        while part := source.read(_PART) + source.readline():
+            times = _times(part[: part.find(b"\n")]) + _times(part[part.rfind(b"\n", 0, -1) + 1 :])
+            first, last = times if len(times) == 2 else (since, since)
+            if last >= since:  # of a part that is later than the period, only long durations reach back into it
+                yield from _with_durations(part, at_least=first - until)
     for first, last, path in _archives(folder):
         if first < until and last >= since:
             yield from _parsed(io.BytesIO(_unpacked(path)))
@@ -84,7 +88,7 @@ def begins(folder: StateFolder) -> int | None:
     """The time of the oldest line that is kept."""
     oldest = (_unpacked(path) for _first, _last, path in _archives(folder))
     for data in chain(oldest, (folder.read(path.name) or b"" for path in _files(folder))):
-        for time in _times(data[: 2**16]):
+        for time in _times(data[:_PART]):
             return time
     return None
 
@@ -123,8 +127,10 @@ def _unpacked(path: Path) -> bytes:
         raise GridwardenError(f"Cannot read the journal's archive {path}: {error}. Restore or remove it.") from error
 
 
-def _with_durations(data: bytes) -> Iterator[Line]:
-    lines = _parsed(raw for raw in io.BytesIO(data) if b'_seconds"' in raw)
+def _with_durations(data: bytes, at_least: int = 0) -> Iterator[Line]:
+    """Judged by their digits, so some shorter ones come too."""
+    found = re.finditer(rb'_seconds": ?\d{%d}.*' % len(str(max(0, at_least))), data)
+    lines = _parsed(data[data.rfind(b"\n", 0, rest.start()) + 1 : rest.end()] for rest in found)
     return (line for line in lines if not line.keys().isdisjoint(_DURATIONS))
 
 
