@@ -237,3 +237,19 @@ def test_no_easy_escape(cluster, jobs, product, config, controller):
     assert wait_for(resume_and_look, 90, "the alarm", every=0.2)["overload_slots"] == 1
     product.command("status", "--config", config(), status=1)
     jobs.wait_stopped(*altered)
+
+
+def test_dispatch_orders_jobs_by_the_time_that_they_asked_for(cluster, jobs, product):
+    jobs.guests(4)
+    without_extra = jobs.submit("guest.q@node1", "-l", "h_rt=1500")
+    install_jsv(cluster)
+    short, long, forged = (jobs.submit("guest.q@node1", "-l", f"h_rt={seconds}") for seconds in (1000, 2000, 3000))
+    cluster.run("qalter", "-ac", "gridwarden_extra_time=h_rt:1+5999", forged, user="guest1")
+    period = {"job_order": "short_walltime_first"}
+
+    orders = [
+        product.module("sge_dispatch", prime=period, non_prime=period, configure_scheduler=True) for _ in range(2)
+    ]
+    product.module("sge_dispatch", state="released")
+
+    assert [result["order"] for result in orders] == [[short, without_extra, long, forged]] * 2

@@ -444,7 +444,7 @@ def test_version_1_ledger_opens_and_is_written_back_alike(tmp_path):
 
     DispatchLedgerFile(StateFolder(tmp_path), "/sge/default").save(ledger)
 
-    assert json.loads((tmp_path / "dispatch.json").read_text()) == {**STORED, "submitted": {}}
+    assert json.loads((tmp_path / "dispatch.json").read_text()) == {**STORED, "submitted": {}, "extra_times": {}}
 
 
 @pytest.mark.parametrize(

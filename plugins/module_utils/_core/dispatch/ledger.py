@@ -29,6 +29,7 @@ class Ledger(BaseLedger):
     # These two only save questions.
     leaders: frozenset[int] = frozenset()
     groups: Mapping[int, str] = field(default_factory=dict)
+    extra_times: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def altered(self) -> set[int]:

@@ -99,7 +99,13 @@ def plan(
     # Others wait for these jobs, so the next pass reads their details.
     leaders = {each.number for each in (starving, *simulation.blockers.values()) if each}
     excused = {job for job in ledger.leaders if why.get(job) == reasons.ADVANCE_RESERVATION}
-    ledger = replace(ledger, objects=changes.owned, leaders=frozenset(leaders | excused), groups=view.groups)
+    ledger = replace(
+        ledger,
+        objects=changes.owned,
+        leaders=frozenset(leaders | excused),
+        groups=view.groups,
+        extra_times=view.extra_times,
+    )
     ledger = ledger.naming({action.job for action in actions if action.job}, view.snapshot)
     return Plan(
         ledger=_watching(starving, why, ledger, scheduler, now),
@@ -124,7 +130,7 @@ def plan_release(view: View, ledger: Ledger, budget: Budget = UNLIMITED) -> Plan
         *jobs.ordering((), ledger, 1, reasons.NEEDS_NO_PLACE, budget),
         *_reserving(None, ledger),
     ]
-    kept = replace(ledger, objects=changes.owned, let_go=frozenset(), leaders=frozenset(), groups={})
+    kept = replace(ledger, objects=changes.owned, let_go=frozenset(), leaders=frozenset(), groups={}, extra_times={})
     kept = replace(kept, ready_since={}, passed_over={}).naming(set(), view.snapshot)
     return Plan(kept, actions, notes=jobs.noting({}, ledger, budget))
 

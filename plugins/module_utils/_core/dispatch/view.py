@@ -18,6 +18,7 @@ class View:
     # The text of each item that exists. None for a saved file.
     config: Mapping[Item, str] | None = None
     groups: Mapping[int, str] = field(default_factory=dict)  # by job
+    extra_times: Mapping[int, str] = field(default_factory=dict)  # by job, as the JSV recorded them
     operator_holds: frozenset[int] = frozenset()
     other_holds: Mapping[int, int] = field(default_factory=dict)  # how many of a job's tasks have another hold
     postponed: frozenset[int] = frozenset()  # by -a

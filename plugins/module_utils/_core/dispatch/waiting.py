@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ..cluster import extra_time
 from ..cluster.model import Job, Pending
 from ..cluster.reasons import Reason
 from ..cluster.resources import FreeResources
@@ -41,6 +42,8 @@ def survey(view: View, ledger: Ledger, demands: Demands) -> tuple[list[WaitingJo
             others[number] = _state_reason(row.state)
             continue
         job = snapshot.jobs.get(number) or Job(number)
+        if view.extra_times.get(number):
+            job = job._replace(notes={**job.notes, extra_time.VARIABLE: view.extra_times[number]})
         if number in view.postponed or job.not_before > snapshot.time:
             others[number] = reasons.POSTPONED
             continue
@@ -90,7 +93,10 @@ def _keys(memory: str) -> dict[str, tuple[Callable[[Job], float | None], bool]]:
         return job.priority
 
     def walltime(job: Job) -> float | None:
-        return amount_or_none(job.requests.get("h_rt")) or run_time(job.requests)
+        """As it was asked for. A user can edit the record of that, so it is believed only down to a half."""
+        limits = extra_time.requested(job)
+        limit = limits.get("h_rt") or limits.get("s_rt")
+        return max(limit.asked, limit.total / 2) if limit else run_time(job.requests)
 
     return {
         "shortest_job_first": (cpu, False),

@@ -34,9 +34,13 @@ def check_qstat_defaults(cell: Cell, user: str | None = None) -> tuple[str, ...]
     return remedies
 
 
+def default_requests(cell: Cell) -> list[str]:
+    return _words(cell.common / "sge_request")
+
+
 def default_time_limit(cell: Cell) -> int | None:
     """The h_rt or s_rt that sge_request gives every job."""
-    words = _words(cell.common / "sge_request")
+    words = default_requests(cell)
     return time_limit(pairs(",".join(value for switch, value in zip(words, words[1:]) if switch == "-l")))
 
 

@@ -12,6 +12,7 @@ from ..cluster.units import amount_or_none, time_limit
 from ..errors import GridwardenError
 from . import objects
 from .client import GridEngine
+from .defaults import default_requests
 
 ROLES = {False: ("operator", "-ao"), True: ("manager", "-am")}
 _NAMED_ONE_BY_ONE = 200
@@ -49,6 +50,11 @@ def consumables_among(complexes: Mapping[str, Attributes]) -> dict[str, Consumab
         for name, found in complexes.items()
         if found["consumable"] != "NO"
     }
+
+
+def has_jsv(engine: GridEngine) -> bool:
+    on_server = objects.show(engine, GLOBAL).get("jsv_url", "none").lower() != "none"
+    return on_server or "-jsv" in default_requests(engine.cell)
 
 
 def refused_by_jsv(engine: GridEngine, switches: Collection[str]) -> list[str]:

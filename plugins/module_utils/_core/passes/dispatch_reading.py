@@ -9,6 +9,7 @@ from datetime import timezone, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from ..cluster import extra_time
 from ..cluster.actions import RESERVE
 from ..cluster.model import Pending, Task
 from ..cluster.snapshot import Snapshot
@@ -31,8 +32,9 @@ from .site import Site
 _HOST_ZONE = Path("/etc/localtime")
 _DETAIL_ROUNDS = 3
 _ARRAYS_PER_PASS = 400
-_GROUPS_PER_PASS = 2000
+_DETAILS_PER_PASS = 2000
 _REFUSALS_PER_PASS = 20
+_BY_WALLTIME = ("short_walltime_first", "large_walltime_first")
 
 
 def read_host_zone() -> tzinfo:
@@ -89,6 +91,7 @@ def _read_view(engine: GridEngine, policy: DispatchPolicy, period: Period, ledge
         snapshot,
         config,
         groups=_read_groups(engine, rows, ledger.groups) if policy.limits_groups or snapshot.rules.name_groups else {},
+        extra_times=_read_extra_times(engine, snapshot, ledger.extra_times) if period.job_order in _BY_WALLTIME else {},
         operator_holds=reader.list_jobs(engine, "ho", now).job_numbers if any_held else frozenset(),
         other_holds=other_holds,
         postponed=reader.list_jobs(engine, "ha", now).job_numbers if snapshot.pending else frozenset(),
@@ -120,8 +123,18 @@ def _read_groups(engine: GridEngine, rows: Iterable[Task | Pending], known: Mapp
     groups = {job: known[job] for job in users if job in known}
     unknown = [job for job in users if job not in known]
     one_of_each_user = {users[job]: job for job in unknown}.values()
-    details = read_details(engine, [*one_of_each_user, *unknown[:_GROUPS_PER_PASS]])
+    details = read_details(engine, [*one_of_each_user, *unknown[:_DETAILS_PER_PASS]])
     groups.update({number: job.group for number, job in details.items()})
     # In a flood, the rest are taken to have the group of their user's newest job.
     usual = {users[job]: groups[job] for job in sorted(groups)}
     return {job: groups.get(job) or usual[user] for job, user in users.items() if user in usual}
+
+
+def _read_extra_times(engine: GridEngine, snapshot: Snapshot, known: Mapping[int, str]) -> dict[int, str]:
+    """Only qstat -j gives what the JSV added, so each job is asked about once, and only in a cell that has a JSV."""
+    jobs = (snapshot.job(row.job) for row in snapshot.pending)
+    limited = [job.number for job in jobs if not job.requests.keys().isdisjoint(extra_time.LIMITS)]
+    unknown = [job for job in limited if job not in known]
+    details = read_details(engine, unknown[:_DETAILS_PER_PASS]) if unknown and qconf.has_jsv(engine) else {}
+    found = {number: extra_time.as_text(extra_time.recorded(job)) for number, job in details.items()}
+    return {**{job: known[job] for job in limited if job in known}, **found}

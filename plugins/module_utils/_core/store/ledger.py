@@ -146,7 +146,7 @@ class DispatchLedgerFile(StoredLedger[dispatch.Ledger]):
     _stored = dispatch.Ledger()
     _SETS = ("holds", "let_go", "reserved", "leaders")
     _TIMES = ("ready_since", "passed_over", "submitted")
-    _TEXTS = ("notes", "groups")  # thousands of jobs share a few texts, so each is stored once
+    _TEXTS = ("notes", "groups", "extra_times")  # thousands of jobs share a few texts, so each is stored once
 
     def _content(self, ledger: dispatch.Ledger) -> dict[str, Any]:
         texts = {name: getattr(ledger, name) for name in self._TEXTS}
@@ -164,7 +164,7 @@ class DispatchLedgerFile(StoredLedger[dispatch.Ledger]):
             "unsettled": {EntryKey("holds", whole(job)): 0 for job in content["unsure"]},
             **{name: frozenset(map(whole, content[name])) for name in self._SETS},
             **{name: {int(job): whole(time) for job, time in content.get(name, {}).items()} for name in self._TIMES},
-            **{name: _by_job(content[name]) for name in self._TEXTS},
+            **{name: _by_job(content.get(name, {})) for name in self._TEXTS},
         }
         return dispatch.Ledger(**fields)
 
