@@ -4,6 +4,8 @@ action_groups:
   sge:
     - _deployment_info
     - _enrollment
+    - sge_config
+    - sge_config_info
     - sge_dispatch
     - sge_drain
     - sge_preempt
@@ -13,6 +15,8 @@ action_groups:
     - sge_snapshot
 plugin_routing:
   modules:
+    sge_config:
+      action_plugin: gridwarden.sge._as_typed
     sge_dispatch:
       action_plugin: gridwarden.sge._as_typed
     sge_drain:

@@ -13,6 +13,7 @@ MAY_IMPORT = {
     "preempt": set(),
     "dispatch": set(),
     "schedlog": set(),
+    "config": set(),
     "gridengine": {"schedlog", "dispatch"},
     "store": {"gridengine", "preempt", "dispatch"},
     "usage": {"gridengine", "preempt", "store"},
@@ -33,7 +34,7 @@ def test_imports_point_toward_the_cluster(package):
     assert {name for level, name in imports(package) if level > 1} <= EVERYWHERE | MAY_IMPORT[package]
 
 
-@pytest.mark.parametrize("package", ["cluster", "preempt", "dispatch"])
+@pytest.mark.parametrize("package", ["cluster", "preempt", "dispatch", "config"])
 def test_planners_have_no_means_of_input_or_output(package):
     assert not {name for level, name in imports(package) if not level} & {"os", "pathlib", "socket", "time"}
 

@@ -60,6 +60,7 @@ def test_merging_keeps_the_other_keys():
     changes = {"NOTIFY_SUSP": "none", "GONE": None}
     assert MEANING.merged("execd_params", "BARE;notify_susp=x gone=1", changes) == "BARE,NOTIFY_SUSP=none"
     assert MEANING.merged("complex_values", "h_vmem=1G", {"vm": None}) == "NONE"
+    assert MEANING.merged("complex_values", "gpu=2(a b),h_vmem=1G", {"vm": "2G"}) == "gpu=2(a b),vm=2G"
 
 
 def test_overrides_come_apart_and_go_together():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 
 
@@ -55,6 +55,9 @@ class HostNames:
 
     def __contains__(self, name: str) -> bool:
         return bool(self._spellings(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for spellings in self._by_short.values() for name in spellings)
 
     def resolve(self, name: str) -> str:
         found = self._spellings(name)

@@ -22,11 +22,12 @@ NONE = "NONE"
 ACCESS_LISTS = ("user_lists", "xuser_lists", "acl", "xacl")
 LISTS = frozenset({
     *ACCESS_LISTS, "projects", "xprojects", "hostlist", "entries", "pe_list", "ckpt_list", "owner_list", "qtype",
-    "report_variables", "login_shells", "jsv_allowed_mod", "subordinate_list", "type",
+    "report_variables", "login_shells", "jsv_allowed_mod", "subordinate_list", "load_sensor", "type",
 })  # fmt: skip
 BY_COMPLEX = ("complex_values", "load_thresholds", "suspend_thresholds", "load_scaling", "job_load_adjustments")
 _ANY_CASE = ("type", "qtype", "relop", "requestable", "consumable", "initial_state", "loglevel", "queue_sort_method")
 _OVERRIDE = re.compile(r",\s*\[([^=\]]+)=([^\]]*)\]")
+_WITH_IDS = re.compile(r"(?:\([^()]*\)|[^\s,])+")  # a resource map has a list: gpu=2(gpu0 gpu1)
 _FILTER = re.compile(r"\b(name|users|projects|pes|queues|hosts)\s+(\{[^}]*\}|[^\s,]+(?:,\s*[^\s,]+)*)")
 
 
@@ -41,7 +42,8 @@ def entries(value: str) -> list[str]:
 
 def pairs(value: str) -> dict[str, str]:
     """A mapping such as `slots=4,h_vmem=8G`, or NONE. A bare name has an empty value."""
-    return {name: setting for name, _equals, setting in (entry.partition("=") for entry in entries(value))}
+    found = _WITH_IDS.findall(value) if "(" in value else entries(value)
+    return {name: setting for name, _equals, setting in (entry.partition("=") for entry in found)}
 
 
 def params(value: str) -> dict[str, str]:
@@ -61,7 +63,7 @@ def subordinates(value: str) -> list[str]:
 
 def split_overrides(value: str) -> tuple[str, dict[str, str]]:
     """A queue's `32,[node2=64]` gives its usual value, and those for single hosts and host groups."""
-    return _OVERRIDE.sub("", value).strip(), dict(_OVERRIDE.findall(value))
+    return (_OVERRIDE.sub("", value).strip(), dict(_OVERRIDE.findall(value))) if "[" in value else (value, {})
 
 
 def join_overrides(usual: str, overrides: Mapping[str, str]) -> str:
@@ -84,7 +86,7 @@ class Meaning:
 
     def __init__(self, complexes: Mapping[str, Attributes] | None = None, hosts: HostNames | None = None) -> None:
         self.hosts = hosts or HostNames(())
-        self._types = {name: found["type"].upper() for name, found in (complexes or {}).items()}
+        self.types = {name: found["type"].upper() for name, found in (complexes or {}).items()}
         self._shortcuts = {found["shortcut"]: name for name, found in (complexes or {}).items()}
 
     def same(self, attribute: str, one: str, other: str) -> bool:
@@ -97,10 +99,18 @@ class Meaning:
 
     def merged(self, attribute: str, value: str, changes: Mapping[str, str | None]) -> str:
         """A mapping such as execd_params with some keys changed. None removes a key, and "" leaves it bare."""
-        found = pairs(value if attribute in BY_COMPLEX else value.replace(";", ","))
+        found = self.spelled(attribute, value)
         by_key = {self.key(attribute, name): (name, setting) for name, setting in (*found.items(), *changes.items())}
         kept = [f"{name}={setting}" if setting else name for name, setting in by_key.values() if setting is not None]
         return ",".join(kept) or NONE
+
+    def spelled(self, attribute: str, value: str) -> dict[str, str]:
+        """A mapping, with its keys as they are written."""
+        return pairs(value if attribute in BY_COMPLEX else value.replace(";", ","))
+
+    def is_text(self, resource: str) -> bool:
+        """The strings 1.1 and 1.10 differ, where the numbers do not."""
+        return "STRING" in self.types.get(resource, "")
 
     def key(self, attribute: str, name: str) -> str:
         """One spelling for each key of a mapping."""
@@ -114,6 +124,8 @@ class Meaning:
             by_host = {self.hosts.resolve(host): self._of(attribute, each) for host, each in overrides.items()}
             return self._of(attribute, usual), frozenset(by_host.items())
         value = value.upper() if attribute in _ANY_CASE else value
+        if attribute == "when":  # a checkpoint's occasions, a letter for each
+            return frozenset(value.lower())
         if attribute in BY_COMPLEX:
             return self._of_resources(pairs(value))
         if is_mapping(attribute):
@@ -123,9 +135,8 @@ class Meaning:
         return tuple(entries(value)) if attribute in LISTS else _of_word(" ".join(value.split()))
 
     def _of_resources(self, values: Mapping[str, str]) -> Hashable:
-        """The strings 1.1 and 1.10 differ, where the numbers do not."""
         named = {self._shortcuts.get(name, name): value for name, value in values.items()}
-        return frozenset((n, v if "STRING" in self._types.get(n, "") else _of_word(v)) for n, v in named.items())
+        return frozenset((n, v if self.is_text(n) else _of_word(v)) for n, v in named.items())
 
     def _of_rule(self, rule: QuotaRule) -> Hashable:
         def spelled(kind: str, name: str) -> tuple[bool, str]:

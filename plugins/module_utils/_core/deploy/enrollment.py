@@ -21,7 +21,7 @@ from ..gridengine.cell import Cell
 from ..options import option
 from ..passes.site import Site
 from ..store import enrollment
-from ..store.enrollment import Member, Record
+from ..store.enrollment import MONITOR, Member, Record
 from ..store.folder import StateFolder, StateOptions
 from ..store.ledger import DispatchLedgerFile, LedgerFile
 from . import grants
@@ -118,7 +118,7 @@ class Enrollment:
         asked = {
             f"{options.rights}:{options.user}": options.rights,
             f"submit_host:{socket.gethostname()}": options.submit_host,
-            grants.MONITOR: options.monitor,
+            MONITOR: options.monitor,
         }
         return [grant for grant, is_asked in asked.items() if is_asked]
 

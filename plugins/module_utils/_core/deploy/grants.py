@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..cluster.objects import MANAGERS, OPERATORS, SCHEDULER, SUBMIT_HOSTS, Meaning, is_set
+from ..cluster.objects import SCHEDULER, SUBMIT_HOSTS, Meaning, is_set
 from ..gridengine import objects, qconf
 from ..gridengine.client import GridEngine, failure
 from ..gridengine.process import Reply
-
-MONITOR = "scheduler:MONITOR=1"
-_LISTS = {"operator": OPERATORS, "manager": MANAGERS, "submit_host": SUBMIT_HOSTS}
+from ..store.enrollment import GRANT_LISTS, MONITOR
 
 
 def is_in_force(engine: GridEngine, grant: str, leaving: Collection[str] = ()) -> bool:
@@ -21,7 +19,7 @@ def is_in_force(engine: GridEngine, grant: str, leaving: Collection[str] = ()) -
     if kind == "submit_host":
         cell, listed = engine.cell, qconf.read_listed_hosts(engine, SUBMIT_HOSTS)
         return name in cell.host_names(listed) or (cell.names_this_host([name]) and cell.names_this_host(listed))
-    listed, higher = objects.names(engine, _LISTS[kind]), f"manager:{name}"
+    listed, higher = objects.names(engine, GRANT_LISTS[kind]), f"manager:{name}"
     return name in listed or (kind == "operator" and higher not in leaving and is_in_force(engine, higher))
 
 
@@ -43,4 +41,4 @@ def _set(engine: GridEngine, grant: str, on: bool) -> Reply:
         params = Meaning().merged("params", objects.show(engine, SCHEDULER)["params"], {"MONITOR": "1" if on else None})
         return objects.update(engine, SCHEDULER, "", {"params": params})
     kind, name = grant.split(":", 1)
-    return objects.write(engine, _LISTS[kind], name, {} if on else None)
+    return objects.write(engine, GRANT_LISTS[kind], name, {} if on else None)

@@ -9,12 +9,13 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ..cluster.objects import COMPLEXES, GLOBAL, HOST_CONFIGS, NONE, SCHEDULER, Attributes
+from ..cluster.settings import Setting
 from ..cluster.snapshot import grouped
 from ..errors import GridwardenError
 from ..gridengine import objects
 from ..gridengine.client import GridEngine, failure
 from ..options import option, seconds
-from ..store.enrollment import Record, Setting
+from ..store.enrollment import Record
 from . import settings
 from .changes import Changes
 from .jsv import Jsv

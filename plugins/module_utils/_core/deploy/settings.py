@@ -11,13 +11,10 @@ from ..cluster.objects import (
     NONE,
     SCHEDULER,
     Attributes,
-    Meaning,
     entries,
-    is_mapping,
-    params,
 )
+from ..cluster.settings import Setting
 from ..gridengine.run_facts import AGENT
-from ..store.enrollment import Setting
 from .installation import LOAD_SENSOR
 
 PARTS = ("notify", "process_groups", "extra_time", "agent", "wake_up", "log_level", "log_rotation")
@@ -60,32 +57,15 @@ def _wanted(cell: Objects, jsv_url: str) -> Iterator[Setting]:
 
 
 def value_of(cell: Objects, setting: Setting) -> str | None:
-    attributes = cell.get((setting.kind, setting.name))
-    if not setting.attribute:
-        return (attributes and " ".join(attributes.values())) or None
-    value = (attributes or {}).get(setting.attribute)
-    if value is None or not setting.key:
-        return value
-    if is_mapping(setting.attribute):
-        return params(value).get(setting.key)
-    return setting.key if setting.key in entries(value) else None
+    return setting.value_in(cell.get((setting.kind, setting.name)))
 
 
 def is_in_force(cell: Objects, setting: Setting) -> bool:
-    value = value_of(cell, setting)
-    return value is not None and Meaning().same(setting.attribute if not setting.key else "", value, setting.written)
+    return setting.has_value(cell.get((setting.kind, setting.name)), setting.written)
 
 
 def with_value(attributes: Attributes | None, setting: Setting, value: str | None) -> Attributes | None:
     """The object as it is with `value` in the setting's place. None takes the setting out."""
     if not setting.attribute:
         return dict(zip(_COMPLEX_COLUMNS, value.split())) if value else None
-    old = (attributes or {}).get(setting.attribute, NONE)
-    if not setting.key:
-        new = value or NONE
-    elif is_mapping(setting.attribute):
-        new = Meaning().merged(setting.attribute, old, {setting.key: value})
-    else:
-        others = [entry for entry in entries(old) if entry != setting.key]
-        new = ",".join([*others, value] if value else others) or NONE
-    return {**(attributes or {}), setting.attribute: new}
+    return setting.put_into(attributes or {}, value)

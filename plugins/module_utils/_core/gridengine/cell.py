@@ -61,6 +61,7 @@ class Cell:
             "SGE_ROOT": str(self.root),
             "SGE_CELL": self.name,
             "SGE_SINGLE_LINE": "1",
+            "EDITOR": "cat",  # qconf shows most of its templates only to an editor
             "LC_ALL": "C",
             "TZ": "UTC0",  # listed times carry no zone, and a run is named by its start time
         }

@@ -80,7 +80,7 @@ def read(engine: GridEngine, kind: str, wanted: Collection[str] | None = None) -
     if not switches.show:
         found: dict[str, Attributes] = {name: {} for name in names(engine, kind)}
     elif not switches.list or kind == kinds.QUOTA_SETS:  # one call shows them all
-        found = _by_name(kind, _ask(engine, switches.show))
+        found = by_name(kind, _ask(engine, switches.show))
     else:
         return _read_named(engine, kind, names(engine, kind) if wanted is None else wanted)
     return {name: attributes for name, attributes in found.items() if wanted is None or name in wanted}
@@ -142,10 +142,10 @@ def _read_named(engine: GridEngine, kind: str, wanted: Collection[str]) -> dict[
             if len(existing) == len(wanted):
                 raise failure(f"qconf {KINDS[kind].show}", reply)
             return _read_named(engine, kind, existing)
-    return _by_name(kind, "".join(reply.out.decode(errors="replace") for reply in replies))
+    return by_name(kind, "".join(reply.out.decode(errors="replace") for reply in replies))
 
 
-def _by_name(kind: str, text: str) -> dict[str, Attributes]:
+def by_name(kind: str, text: str) -> dict[str, Attributes]:
     if kind == kinds.COMPLEXES:
         header, *rows = (line.split() for line in text.lstrip("#").splitlines() if line.strip())
         return {row[0]: dict(zip(header[1:], row[1:])) for row in rows if row[0][0] != "#"}

@@ -5,10 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..cluster.objects import MANAGERS, OPERATORS, SCHEDULER, SUBMIT_HOSTS
+from ..cluster.settings import Setting
 from .folder import StateFolder, decode, encode
 from .records import plain, restore
 
 NAME = "enrollment.json"
+MONITOR = "scheduler:MONITOR=1"
+GRANT_LISTS = {"operator": OPERATORS, "manager": MANAGERS, "submit_host": SUBMIT_HOSTS}
 _VERSION = 1
 
 
@@ -19,28 +23,19 @@ class Member(NamedTuple):
     prepares: tuple[str, ...] = ()  # the parts of gridwarden_prepare_cell
 
 
-class Setting(NamedTuple):
-    """One value that gridwarden_prepare_cell has written. With no attribute, it is the whole of a complex."""
-
-    part: str
-    kind: str
-    name: str
-    attribute: str
-    key: str  # one key of a mapping such as execd_params, or one entry of load_sensor
-    written: str
-    before: str | None = None
-
-    @property
-    def place(self) -> tuple[str, str, str, str]:
-        return self.kind, self.name, self.attribute, self.key
-
-
 @dataclass
 class Record:
     made_folder: bool = False
     hosts: dict[str, Member] = field(default_factory=dict)
     granted: list[str] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
+
+
+def as_setting(grant: str) -> Setting:
+    if grant == MONITOR:
+        return Setting("grant", SCHEDULER, "", "params", "MONITOR", "1")
+    kind, name = grant.split(":", 1)
+    return Setting("grant", GRANT_LISTS[kind], name)
 
 
 def load(folder: StateFolder) -> Record:
