@@ -325,7 +325,7 @@ def _messages() -> Iterator[list[str]]:
                     data += chunk
                 elif was_read:
                     break
-                pause = min(2 * pause, 0.01)
+                pause = min(2 * pause, 0.001)
         elif data not in (b"START\n", b"QUIT\n"):
             continue
         yield data.decode("latin-1").split("\n")[:-1]

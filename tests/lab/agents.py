@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -108,8 +109,15 @@ class Agents:
             return "gridwarden_agent" not in self.cluster.run("qconf", "-sc")
 
         self.stop()
-        self.cluster.set_global(load_sensor="none", load_report_time="0:0:1")
-        wait_for(removed, 90, "the load value to go", every=0.5)
+        for seconds in (15, 90):
+            self.cluster.set_global(load_sensor="none", load_report_time="0:0:1")
+            with suppress(TimeoutError):
+                wait_for(removed, seconds, every=0.5)
+                return
+            # An execd withdraws only what it has reported itself, so one that was restarted needs the sensor again.
+            self.cluster.set_global(load_sensor=self.folder / "sensor")
+            time.sleep(10)
+        raise TimeoutError("a host still has the load value gridwarden_agent")
 
     def _is_alive(self, node):
         """A killed agent's file may still be there."""
