@@ -48,8 +48,9 @@ def test_time_is_added_once_and_the_rest_is_kept(cluster):
     assert shown(cluster, submit(cluster, "-l", "h_rt=50", "-ac", "a=b  c")) == ("h_rt=50", "a=b  c")
 
     switches = "-a 203001010000;-A x;-ac a=b;-cwd;-e /tmp;-h u;-j y;-js 1;-l h_rt=40;-soft -l arch=x;-m e;-N n;-notify"
-    for switch in f"{switches};-o /tmp;-p -1;-pe smp 2-3;-q guest.q;-masterq guest.q;-r y;-R y;-v A=1".split(";"):
+    for switch in f"{switches};-o /tmp;-p -1;-pe smp 2-3;-q guest.q;-r y;-R y;-v A=1".split(";"):
         cluster.run("qalter", *switch.split(), job)
+    cluster.run("qalter", "-masterq", "guest.q", submit(cluster, "-pe", "smp", 2))
     assert shown(cluster, resubmit(cluster, job))[0] == "h_rt=80"
 
 
