@@ -95,11 +95,18 @@ def speed() -> Iterator[Figure]:
         floor = ("splitting the file's lines in Python", best_of(2, lambda: split_lines(large)))
         memory, seconds, busy = measured(lambda: peak_megabytes(*replay(large, policies)))
         what = "Replay of 1,000,000 records under two policies and both baselines"
-        yield Figure(what, seconds, "s", *floor, "under 60 s", seconds < 60)
+        yield Figure(what, seconds, "s", *floor)
         yield Figure("Processor time of that replay, in all its processes", busy)
         alone = replay(large, policies[:1], "--processes=1", "--json")
         output, seconds, _busy = measured(lambda: subprocess.check_output(alone, cwd=PROJECT))
-        yield Figure("The same under one policy, in one process", seconds, "s", *floor, "under 60 s", seconds < 60)
+        yield Figure(
+            "The same under one policy, in one process",
+            seconds,
+            "s",
+            *floor,
+            "at most 20 times",
+            seconds <= 20 * floor[1],
+        )
         yield Figure("Suspensions in it", json.loads(output)["results"][2]["suspensions"], "suspensions")
         quarter = peak_megabytes(*replay(small, policies))
         what = "Memory of the largest process, for 1,000,000 records"

@@ -212,6 +212,16 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
+WITHOUT_PROTECTIONS = st.fixed_dictionaries(
+    {"h_rt_frozen_share": st.sampled_from([0, 0.3])},
+    optional={
+        "guest_queues": st.just(["guest.q"]),
+        "requeue_frozen_after": st.integers(1, 20),
+        **dict.fromkeys(["requeue_at_h_rt_share", "count_login_sessions"], st.just(True)),
+    },
+)
+
+
 class EverySecond(Planned):
     def look(self, host):
         self._make_pass(host)
@@ -223,7 +233,7 @@ def plain_snapshot(now, tasks, jobs, instances):
 
 
 @settings(max_examples=300)
-@given(RUNS, OPTIONS, st.booleans())
+@given(RUNS, OPTIONS | WITHOUT_PROTECTIONS, st.booleans())
 def test_result_is_that_of_a_plain_pass_in_every_second(replay, runs, options, stretch):
     quick = replay(runs, stretch=stretch, **options)
     with (

@@ -158,7 +158,8 @@ def _caveats(result: dict[str, Any]) -> list[str]:
     lines = [
         "A replay cannot know:",
         "- where and when the scheduler would have started each job under another policy;",
-        "- which jobs had -notify or would migrate, which a live policy spares; nor those still running.",
+        "- which jobs had -notify or would migrate, which a live policy spares; nor those still running;",
+        "- what time was added to a guest's h_rt, so it spares such a guest unless h_rt_frozen_share is set.",
     ]
     if result["spanning_runs"]:
         lines.append(f"- how jobs on several hosts were spread: {result['spanning_runs']:,} runs here are estimates.")

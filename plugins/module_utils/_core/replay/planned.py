@@ -11,6 +11,7 @@ from ..cluster.snapshot import Snapshot
 from ..preempt import planner
 from ..preempt.guards import Guards
 from ..preempt.ledger import Ledger
+from ..preempt.ranks import GUEST
 from .host import NEVER, Gauge, HostReplay, Rule, Terms
 from .view import HostView
 
@@ -36,6 +37,11 @@ class Planned(Rule):
         # With these, any change on a host can alter what is due to its frozen tasks.
         self._intricate = len(self._policy.tiers) > 1 or self._policy.max_frozen_time or self._policy.resume_delay
         self._deadlines: dict[Run, int] = {}
+        # With none of these, all that matters of an overload is whether a guest can be suspended.
+        policy = self._policy
+        self._plain = not (self._intricate or policy.min_run_time or policy.max_suspensions or policy.shield)
+        self._guest_queues = {queue for queue, rank in terms.ranks.items() if rank == GUEST}
+        self._spared: set[Run] = set()
 
     def look(self, host: HostReplay) -> None:
         if self.can_act(host):
@@ -43,7 +49,11 @@ class Planned(Rule):
 
     def can_act(self, host: HostReplay) -> bool:
         free, owners = self.gauge.free, self.gauge.owners
-        if (owners and free < 0) or self._ledger.overloads or host.now >= self.wake:
+        if host.now >= self.wake:
+            return True
+        if owners and free < 0:
+            return not self._plain or self._has_victim(host)
+        if self._ledger.overloads and not self._plain:
             return True
         if self._policy.shield and (host.closed or (owners and free == 0)):
             return True
@@ -52,6 +62,16 @@ class Planned(Rule):
         if self._intricate or not owners:
             return True
         return free > 0 and any(host.present[run].slots <= free for run in host.frozen)
+
+    def _has_victim(self, host: HostReplay) -> bool:
+        for run in host.present.keys() - host.frozen.keys() - self._spared:
+            stay = host.present[run]
+            if stay.queue in self._guest_queues:
+                view = HostView(host.now, {run: stay.running}, {run.job: stay.job}, self._instances)
+                if not Guards(view, self._policy, self._ledger, host.now).spared(stay.running):
+                    return True
+            self._spared = {run, *self._spared & host.present.keys()}
+        return False
 
     def _make_pass(self, host: HostReplay) -> None:
         now, present, frozen = host.now, host.present, host.frozen
@@ -88,7 +108,7 @@ class Planned(Rule):
                 yield entry.since + policy.requeue_frozen_after
             if entry.room_since is not None:
                 yield entry.room_since + policy.resume_delay
-        for overload in ledger.overloads.values():
+        for overload in () if self._plain else ledger.overloads.values():
             yield overload.since + policy.protection_wait
         if policy.min_run_time and (ledger.overloads or (ledger.suspensions and self._intricate)):
             yield from (run.start + policy.min_run_time for run in host.present)
