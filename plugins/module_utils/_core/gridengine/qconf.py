@@ -84,9 +84,9 @@ class InstanceSettings:
             for found in objects.parse(self._call.text() if self._call else "")
         }
         for instance in self._instances:
-            if "h_rt" not in settings.get(instance[:2], {}):
+            if "h_rt" not in settings.get((instance.queue, instance.host), {}):
                 raise GridwardenError(f"qconf -sq did not describe {instance.name}. Run it by hand to see why.")
-        return {instance.name: settings[instance[:2]] for instance in self._instances}
+        return {instance.name: settings[instance.queue, instance.host] for instance in self._instances}
 
     def apply(self) -> dict[str, QueueInstance]:
         return {

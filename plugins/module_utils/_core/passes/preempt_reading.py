@@ -71,7 +71,7 @@ def _ledger_hosts(site: Site, ledger: Ledger, usage: Snapshot) -> set[str]:
         return hosts
     names = site.cell.host_names(usage.hosts)
     hosts = set(map(names.resolve, hosts))
-    for task in reader.collect(reader.start_qstat(site.engine, "s")).tasks.values():
+    for task in reader.list_jobs(site.engine, "s", usage.time).tasks:
         host = names.resolve(task.parts[0].host)
         if task.run in ledger.suspensions and not (host in hosts and usage.instances_on(host)):
             raise DoubtfulViewError(
