@@ -184,7 +184,8 @@ class Cluster:
         (self.common / "act_qmaster").write_text("qmaster.lab\n")
         self.run("qdel", "-u", "*", check=False)
         self.run("qmod", "-usq", "*", check=False)
-        wait_for(lambda: not self.run("qstat", "-u", "*"), 60, "the jobs to end")
+        # OCS answers no qstat while it deletes a large array, which can take minutes.
+        wait_for(lambda: not self.run("sh", "-c", "qstat -u '*' 2>&1", check=False), 300, "the jobs to end")
         self.run("qmod", "-e", "*", check=False)
         self.run("qmod", "-cq", "*", check=False)
         self._delete_all("-srqsl", "-drqs")
