@@ -218,7 +218,7 @@ def test_configuration(replying):
     assert objects.show(engine, kinds.QUOTA_SETS, "site")["limit"] == "users {*} to slots=20,h_vmem=16G"
     assert objects.read_instances(engine, ["guest.q@node1.lab"])[0]["h_rt"] == "INFINITY"
     values = kinds.pairs(objects.show(engine, kinds.EXEC_HOSTS, "node1.lab")["complex_values"])
-    assert (values["slots"], values["h_vmem"]) == ("999", "8G")
+    assert values == {"slots": "999", "h_vmem": "8G", "exclusive": "true", "gpu": "2(gpu0 gpu1)"}
 
 
 @pytest.mark.parametrize(

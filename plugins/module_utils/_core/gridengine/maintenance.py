@@ -42,8 +42,9 @@ def reservations_before(engine: GridEngine, moment: int) -> Iterator[tuple[str, 
         soon = [each.findtext("id") for each in listed if timestamp(each.findtext("start_time")) < moment]
         if soon:
             for each in parse(engine.start("qrstat", "-xml", "-ar", ",".join(soon)).output(), source, "qrstat"):
-                for granted in each.iter("granted_slots"):
-                    yield each.findtext("id"), granted.get("queue_instance").partition("@")[2]
+                # From 9.1, OCS has elements where the others have attributes.
+                for instance in each.xpath(".//granted_slots/@queue_instance | .//exec_queue/queue_instance/text()"):
+                    yield each.findtext("id"), instance.partition("@")[2]
 
 
 def silent_hosts(engine: GridEngine, hosts: Collection[str]) -> list[str]:
