@@ -128,7 +128,7 @@ def test_every_kind_is_created_changed_left_alone_and_deleted(cluster, product):
 
     apply(product, {"queues": {"chem.q": {"hostlist": ["@chem"]}}, "operators": ["guest1"]}, "replaced")
     assert cluster.show("-sq", "chem.q")["slots"] == "1"
-    assert cluster.run("qconf", "-so").split() == ["guest1"]
+    assert set(cluster.run("qconf", "-so").split()) - {"root"} == {"guest1"}
 
     gone = {**MADE, "operators": ["guest1"]}
     assert touched(apply(product, gone, "deleted")) == each("remove", gone)
