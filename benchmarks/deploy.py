@@ -5,10 +5,9 @@ from pathlib import Path
 
 from tests.deploy.scenario import Scenario, changes
 
-from .harness import Figure, medians
+from .harness import at_most, medians
 
 _PING = "[{hosts: all, gather_facts: false, tasks: [ansible.builtin.ping: {}]}]"
-_MOST_PINGS = 4
 
 
 def run():
@@ -23,5 +22,4 @@ def run():
 
             ours, baseline = medians(5, converge, lambda member=member: fleet.play(ping, f"--limit={member}"))
             what = f"Converge with nothing to change, one host, {mode} mode"
-            target, met = f"at most {_MOST_PINGS} times", ours <= _MOST_PINGS * baseline
-            yield Figure(what, ours, "s", "a play of one ping", baseline, target, met)
+            yield at_most(4, what, ours, "a play of one ping", baseline)

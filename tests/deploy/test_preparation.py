@@ -97,6 +97,8 @@ def test_a_site_s_own_jsv_goes_on_working_and_keeps_its_limits_on_qalter(cluster
     site.chmod(0o755)
     cluster.set_global(jsv_url=f"script:{site}", jsv_allowed_mod="ac,h")
     prepare()
+    prepare(jsv_arguments=["--allowance=2"])
+    (cluster.common / "gridwarden-jsv").unlink()
     prepare(jsv_arguments=["--allowance=0.5"])
     assert re.search(r"account: +billed.*h_rt=150", submitted(cluster, jobs), re.DOTALL)
     assert cluster.show("-sconf")["jsv_allowed_mod"] == "ac,h"
@@ -114,6 +116,19 @@ def test_the_settings_stay_while_another_master_asks_for_them(cluster, prepare):
     path.write_text(json.dumps({**record, "hosts": {**record["hosts"], "shadow": record["hosts"]["qmaster"]}}))
     prepare(state="absent")
     assert settings(cluster) == prepared
+
+
+def test_an_edited_record_cannot_have_root_name_a_program(cluster, prepare):
+    before = settings(cluster)
+    prepare()
+    path = cluster.common / "gridwarden/enrollment.json"
+    record = json.loads(path.read_text())
+    [jsv] = (setting for setting in record["settings"] if setting.get("attribute") == "jsv_url")
+    jsv["before"] = "script:/bin/true"
+    record["settings"].append({**jsv, "attribute": "prolog", "written": "none", "before": "/bin/true"})
+    path.write_text(json.dumps(record))
+    prepare(state="absent")
+    assert settings(cluster) == before
 
 
 def test_a_gid_range_that_holds_a_real_group_stops_everything(cluster, prepare):

@@ -16,8 +16,6 @@ from .wanted import NodeOptions, Wanted
 Host = Mapping[str, Any]
 _PROGRAM, _TEXT = 0o755, 0o644
 _AGENT_START_SECONDS = 30
-# The findings of preflight that each part of gridwarden_prepare_cell cures.
-_CURED_BY = {"wake_up": ("wake_up",)}
 
 
 def archive_path(archive: bytes) -> str:
@@ -129,7 +127,7 @@ def _enrollment(host: Host, wanted: Wanted, deployed: Deployed, is_rollout: bool
 def _passed_over(host: Host, wanted: Wanted) -> set[str]:
     """The findings that the role is about to mend, and those that the site has chosen to ignore."""
     mended = {"rights", "submit_host"} if wanted.options.submit_host else {"rights"}
-    cured = {finding for part in host["rehearsal"]["prepared"] for finding in _CURED_BY.get(part, ())}
+    cured = host["rehearsal"]["prepared"]  # a finding that a part of gridwarden_prepare_cell cures has its name
     return {*mended, *cured, *wanted.options.ignored_findings}
 
 

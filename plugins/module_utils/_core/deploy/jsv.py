@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ..cluster.objects import entries
+from ..cluster.objects import NONE, entries
 from ..errors import GridwardenError, explained
 from ..gridengine.client import GridEngine
 from ..store.files import replace_file
@@ -23,13 +23,16 @@ _IN_ARCHIVE = "gridwarden/plugin_utils/_jsv.py"
 
 
 class Jsv:
-    def __init__(self, engine: GridEngine, current_url: str) -> None:
+    def __init__(self, engine: GridEngine, current_url: str, replaced_url: str) -> None:
         self._engine = engine
         self.launcher = engine.cell.common / "gridwarden-jsv"
         self._program = engine.cell.common / "gridwarden-jsv.py"
-        user, slash, rest = "".join(entries(current_url)).removeprefix("script:").partition("/")  # script:user@/path
-        self.is_in_use = slash + rest == str(self.launcher)
-        self._site_jsv = self._installed_argument("--site-jsv") if self.is_in_use else slash + rest
+        user, path = _user_and_path(current_url)
+        self.is_in_use = path == str(self.launcher)
+        if self.is_in_use:  # the launcher is believed before the record, which the service's account can write
+            path = self._installed_argument("--site-jsv") if self.launcher.exists() else _user_and_path(replaced_url)[1]
+        self._site_jsv = path
+        self.site_url = f"script:{user}{path}" if path else NONE
         self.url = f"script:{user}{self.launcher}"  # a site's JSV goes on running as its user
 
     def outdated_files(self, python: str, archive: str, arguments: Sequence[str]) -> dict[Path, bytes]:
@@ -59,8 +62,7 @@ class Jsv:
 
     def _installed_argument(self, before: str) -> str:
         """The word that follows `before` in the launcher's command."""
-        words = []
-        with explained("read", self.launcher), suppress(FileNotFoundError):
+        with explained("read", self.launcher):
             words = shlex.split(self.launcher.read_text(), comments=True)
         return words[words.index(before) + 1] if before in words else ""
 
@@ -71,3 +73,9 @@ class Jsv:
                 f"The cell's JSV runs with {python}, which this host lacks, so no job could be submitted after a "
                 "failover. Use the same Python on every master."
             )
+
+
+def _user_and_path(url: str) -> tuple[str, str]:
+    """`script:user@/path` gives `user@` and `/path`."""
+    user, slash, rest = "".join(entries(url)).removeprefix("script:").partition("/")
+    return user, slash + rest

@@ -65,8 +65,8 @@ class Preparation:
 
     def put_back(self, still_wanted: Collection[str]) -> None:
         unwanted = [setting for setting in self._record.settings if setting.part not in still_wanted]
-        ours = [setting for setting in unwanted if settings.is_in_force(self._cell, setting)]
-        self._write([setting for setting in ours if setting.kind != COMPLEXES], lambda setting: setting.before)
+        ours = [each for each in unwanted if settings.is_known(each) and settings.is_in_force(self._cell, each)]
+        self._write([setting for setting in ours if setting.kind != COMPLEXES], self._earlier_value)
         self._complexes_to_remove = [setting.name for setting in ours if setting.kind == COMPLEXES]
         for setting in unwanted:
             self._record.settings.remove(setting)
@@ -94,7 +94,12 @@ class Preparation:
                 time.sleep(interval / 4)
 
     def _jsv(self) -> Jsv:
-        return Jsv(self._engine, self._cell[GLOBAL, ""].get("jsv_url", NONE))
+        replaced = next((each.before for each in self._record.settings if each.attribute == "jsv_url"), None)
+        return Jsv(self._engine, self._cell[GLOBAL, ""].get("jsv_url", NONE), replaced or NONE)
+
+    def _earlier_value(self, setting: Setting) -> str | None:
+        """The path of a program is never taken from the record."""
+        return {"jsv_url": self._jsv().site_url, "load_sensor": None}.get(setting.attribute, setting.before)
 
     def _write(self, changed: Sequence[Setting], value: Callable[[Setting], str | None]) -> None:
         """One command for each object."""

@@ -26,6 +26,10 @@ EVERY_QALTER_SWITCH = (
     "global_l_soft,global_q_hard,global_q_soft,master_l_hard,master_q_hard,slave_l_hard,slave_q_hard"
 )
 _COMPLEX_COLUMNS = ("shortcut", "type", "relop", "requestable", "consumable", "default", "urgency")
+_EVER_SET = {
+    ("execd_params", "NOTIFY_SUSP"), ("execd_params", "ENABLE_ADDGRP_KILL"), ("load_sensor", str(LOAD_SENSOR)),
+    ("jsv_url", ""), ("jsv_allowed_mod", ""), ("loglevel", ""), ("params", "MONITOR"), ("max_reservation", ""),
+}  # fmt: skip
 
 Objects = Mapping[tuple[str, str], Attributes]  # by kind and name
 
@@ -58,6 +62,11 @@ def _wanted(cell: Objects, jsv_url: str) -> Iterator[Setting]:
 
 def value_of(cell: Objects, setting: Setting) -> str | None:
     return setting.value_in(cell.get((setting.kind, setting.name)))
+
+
+def is_known(setting: Setting) -> bool:
+    """The service's account can write the record, and must not have root set a prolog or the like through it."""
+    return (setting.attribute, setting.key) in _EVER_SET or setting.place == (COMPLEXES, AGENT, "", "")
 
 
 def is_in_force(cell: Objects, setting: Setting) -> bool:
