@@ -156,3 +156,19 @@ def test_array_and_its_tasks_live_and_from_a_saved_snapshot(cluster, jobs, produ
         assert [found["status"] for found in result["findings"]] == ["frozen", "guest", "guest", "guest", "pending"]
         assert result["findings"][0]["task"] == action["job"]
     assert "gridwarden has disabled guest.q@node1.lab" in explain(f"{array}.6")["text"]
+
+
+def test_answer_is_the_same_whatever_the_schedule_log_suggests(cluster, jobs, product, config):
+    guest = jobs.submit("guest.q@node1,guest.q@node2", "-t", "1-8")
+    jobs.wait_running(guest)
+    jobs.owner(node="node2")
+    product.preempt()
+    cluster.set_scheduler(params="none")
+    answers = []
+    for hosts in (["node1", "node2"], ["node1", "gone"], []):
+        lines = "".join(f"{guest}:1:RUNNING:1:1:Q:guest.q@{host}:slots:1.000000\n" for host in hosts)
+        (cluster.common / "schedule").write_text(f"::::::::\n{lines}::::::::\n")
+        answer = product.json("explain", guest, "-c", config())
+        answers.append((answer["running_tasks"], [(each["task"], each["status"]) for each in answer["findings"]]))
+    assert answers[0][0] == 7
+    assert answers[0] == answers[1] == answers[2]

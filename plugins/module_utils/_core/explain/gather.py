@@ -6,17 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cluster.objects import QUEUES
-from ..cluster.snapshot import Snapshot
-from ..gridengine import objects, reader
+from ..gridengine import objects
 from ..gridengine.details import read_details
-from ..gridengine.reader import ReadScope
 from ..gridengine.scheduler_queries import ask_why_waiting
 from ..options import fingerprint
 from ..passes import preempt
 from ..passes.site import Site
 from ..passes.waiting_owners import read_whole_cell
-from ..preempt import planner
-from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..store import journal
 from ..store.folder import StateFolder
@@ -26,6 +22,7 @@ from ..views.slotmap import check_names
 from .answer import find
 from .facts import JobFacts
 from .history import JobId, Query, select
+from .reading import read_around
 
 _RELEASED = "Preemption is released, so nothing is suspended until gridwarden enforce."
 _SHADOW = "Shadow mode is on, so nothing is suspended."
@@ -43,7 +40,7 @@ def from_file(wanted: JobId, src: Path, policy: PreemptPolicy | None, state_dir:
 def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: bool) -> JobFacts:
     file = LedgerFile(site.folder, site.cell.common.parent)
     before = file.load()
-    snapshot = _read(site, wanted, policy, before)
+    snapshot = read_around(site, wanted.job, policy)
     # A pass may act during the read. What it froze is in the ledger afterwards, and what it resumed was there before.
     after = file.load()
     ledger = replace(after, suspensions={**before.suspensions, **after.suspensions})
@@ -69,19 +66,6 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
         warnings=warnings + (_check_controller(site, policy) if policy and is_due_anything else []),
     )
     return _with_records(case, site.folder)
-
-
-def _read(site: Site, wanted: JobId, policy: PreemptPolicy | None, ledger: Ledger) -> Snapshot:
-    """What a pass reads, and the job's own hosts. Only on those is every job described, which is what costs."""
-    scope = ReadScope(tasks=True, pending=True, hostgroups=policy.hostgroups if policy else ())
-    cell = reader.read_snapshot(site.engine, scope, site.now())
-    if not any(find(cell, wanted)):  # it may have started between the two lists
-        cell = reader.with_tasks(site.engine, cell)
-    hosts = {host for task in find(cell, wanted)[0] for host in task.hosts}
-    hosts |= ledger.hosts | (planner.hosts_to_examine(cell, policy) if policy else set())
-    tasks = [task for task in cell.tasks if not hosts.isdisjoint(task.hosts)]
-    cell = reader.with_task_details(site.engine, replace(cell, tasks=tasks, examined=frozenset(hosts)))
-    return site.inspector.with_facts(cell)
 
 
 def _check_controller(site: Site, policy: PreemptPolicy) -> list[str]:

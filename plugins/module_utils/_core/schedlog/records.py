@@ -127,6 +127,11 @@ def bookings_on(run: bytes, hosts: Iterable[str]) -> list[Booking]:
     return interval.in_state("running", "suspended", "starting", "migrating")
 
 
+def hosts_of_job(run: bytes, job: int) -> set[str]:
+    line = rb"\n%d:\d+:(?!RESERVING)\w+:\d+:\d+:Q:[^@\n]+@([^:\n]+):slots:" % job
+    return {host.decode(errors="replace") for host in re.findall(line, b"\n" + run)}
+
+
 def _booking(job: str, task: str, state: str, start: str, duration: str) -> Booking:
     scale = 10**6 if int(start) >= _MICROSECONDS_FROM else 1
     begins, lasts = int(start) // scale, int(duration) // scale

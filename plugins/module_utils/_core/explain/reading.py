@@ -1,0 +1,49 @@
+"""Read one job, and the tasks that share its hosts, without listing the whole cell where that can be helped."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..cluster.snapshot import Snapshot
+from ..gridengine import reader
+from ..gridengine.details import detail_replies, tasks_in
+from ..gridengine.document import says_job_is_gone
+from ..passes.preempt_reading import needs_whole_placement
+from ..passes.site import Site
+from ..preempt import planner
+from ..preempt.policy import PreemptPolicy
+from ..schedlog.interval import TooLongError, last_interval, read_span
+from ..schedlog.records import hosts_of_job
+
+
+def read_around(site: Site, job: int, policy: PreemptPolicy | None) -> Snapshot:
+    """The schedule log suggests the job's hosts. It is believed only if every task in `qstat -j` is found there."""
+    engine = site.engine
+    [reply] = detail_replies(engine, [job])
+    runs, is_gone = {task.run for task in tasks_in(reply)}, says_job_is_gone(reply)
+    may_wait = not is_gone and (not runs or any(run.number for run in runs))
+    scope = reader.ReadScope(pending=may_wait, hostgroups=policy.hostgroups if policy else ())
+    usage = reader.read_snapshot(engine, scope, site.now())
+    if is_gone:
+        return usage
+    # The brake weighs all that a pass would do.
+    others = planner.hosts_to_examine(usage, policy) if policy and policy.brake_share is not None else set()
+    suggested = set(map(site.cell.host_names(usage.hosts).resolve, _hosts_in_log(site.cell.common / "schedule", job)))
+    hosts = {host for host in suggested if usage.instances_on(host)} | others
+    cell = reader.with_tasks(engine, usage, hosts, bool(hosts) and needs_whole_placement(site, policy, usage))
+    found = {task.run for task in cell.tasks_of(job) if task.placed}
+    if not (runs <= found if runs else b"<JAT_start_time>" not in reply and cell.pending_of(job)):
+        cell = reader.with_tasks(engine, usage)
+        hosts = {host for task in cell.tasks_of(job) for host in task.hosts} | others
+        tasks = [task for task in cell.tasks if not hosts.isdisjoint(task.hosts)]
+        cell = replace(cell, tasks=tasks, examined=frozenset(hosts))
+    return site.inspector.with_facts(reader.with_task_details(engine, cell))
+
+
+def _hosts_in_log(path: Path, job: int) -> set[str]:
+    with suppress(OSError, TooLongError), path.open("rb") as log:
+        if span := last_interval(log.fileno()):
+            return hosts_of_job(b"".join(read_span(log.fileno(), span)), job)
+    return set()
