@@ -100,7 +100,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
         running_on={
             task.run: why
             for task in {*state.suspended.values(), *(action.task for action in state.moves.values() if action.task)}
-            if (why := state.guards.runs_on(task))
+            if state.snapshot.task(task.run) and (why := state.guards.runs_on(task))
         },
     )
 
