@@ -339,6 +339,8 @@ def test_account_counts_what_happened_within_its_days():
 def test_the_manual_lists_every_variable_of_the_playbook():
     sources = ("playbooks/report.yml", "roles/gridwarden/vars/main/layers.yml")
     used = {name for path in sources for name in re.findall(r"\bgridwarden_\w+", (PROJECT / path).read_text())}
-    table = [line for line in (PROJECT / "docs/views.md").read_text().splitlines() if line.startswith("| `gridwarden_")]
+    table = [
+        line for line in (PROJECT / "docs/report.md").read_text().splitlines() if line.startswith("| `gridwarden_")
+    ]
 
     assert set(re.findall(r"gridwarden_\w+", "\n".join(table))) == used
