@@ -13,6 +13,8 @@ minor_changes:
     and stored files are unchanged. A suspension's reason names the owner's job, user and queue.
 bugfixes:
   - >-
+    A guest that was resumed while its execd was down stayed stopped. The resume is now repeated when execd is back.
+  - >-
     A task that runs on in state ``s`` counts as load. Another guest is taken, or else its host is reported as
     unrelieved, also in ``top``, ``explain``, the journal and the new metric ``gridwarden_running_on_tasks``.
   - >-

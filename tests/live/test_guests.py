@@ -253,3 +253,20 @@ def test_dispatch_orders_jobs_by_the_time_that_they_asked_for(cluster, jobs, pro
     product.module("sge_dispatch", state="released")
 
     assert [result["order"] for result in orders] == [[short, without_extra, long, forged]] * 2
+
+
+def test_a_resume_that_a_dead_execd_missed_is_repeated(cluster, jobs, product, controller):
+    guest = Guest.plain(cluster, "-pe", "smp", 4)
+    jobs.owner()
+    product.preempt()
+    guest.wait_stopped()
+
+    with cluster.execd_down("node1"):
+        result = product.preempt(state="released")
+
+    assert done(result) == [("resume", guest.number)]
+    assert f"Job {guest.number} may still be stopped" in " ".join(result["warnings"])
+    assert guest.is_stopped()
+    controller()  # it stays released, and mends this all the same
+    wait_for(guest.is_running, 120, "the repeated resume")
+    assert guest.finish() == ["finished"]

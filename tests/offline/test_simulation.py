@@ -13,7 +13,7 @@ import pytest
 
 from plugins.module_utils._core.cluster.model import RunFacts
 from plugins.module_utils._core.gridengine import control, reader
-from plugins.module_utils._core.passes import preempt, repeating
+from plugins.module_utils._core.passes import lost_resumes, preempt, repeating
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.store.ledger import LedgerFile
@@ -99,7 +99,7 @@ class World:
     def agents(self, _snapshot, _urgent):
         return self.with_agent
 
-    def with_facts(self, snapshot, _urgent):
+    def with_facts(self, snapshot):
         def facts(job):
             return RunFacts(self.hidden[job].notify, cpu=self.cpu[job], report_time=2)
 
@@ -114,7 +114,7 @@ class World:
 
     def list_tasks_of_users(self, users, hosts):
         whole = self.with_tasks(None, hosts)
-        return replace(whole, tasks=[each for each in whole.tasks if each.user in users])
+        return replace(whole, tasks=[each for each in whole.tasks if each.user in users or "*" in users])
 
     def qmod(self, switch, targets):
         if targets:
@@ -126,6 +126,9 @@ class World:
                 self.counts[switch] += 1
                 self.obey(switch, target)
         return control.Answers(frozenset(), {}, "")
+
+    def ping(self, hosts):
+        return [host for host in hosts if self.random.random() < 0.9]
 
     def maybe_die(self):
         self.dies_in -= 1
@@ -151,6 +154,9 @@ class World:
         assert not self.unreachable & set(victim.hosts)
         if switch == "-f -sj":
             assert (self.author[victim.job], victim.state) == ("us", "s")
+            return
+        if switch == "-f -usj":
+            assert victim.job not in self.author
             return
         if switch == "-usj":
             assert self.author.pop(victim.job) == "us"
@@ -348,6 +354,7 @@ def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "with_tasks", World.with_tasks)
     monkeypatch.setattr(reader, "list_tasks_of_users", World.list_tasks_of_users)
     monkeypatch.setattr(repeating, "with_prolog", lambda *_arguments: set())
+    monkeypatch.setattr(lost_resumes, "answering_hosts", World.ping)
     monkeypatch.setattr("os.fsync", lambda _descriptor: None)
     counts = Counter()
     for seed in range(WORLDS):
@@ -359,5 +366,8 @@ def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
 
     print(dict(counts))
     assert counts["events"] >= 100_000
-    assert all(counts[kind] > 100 for kind in ("-sj", "-f -sj", "-usj", "-rj", "-d", "-e", "lost signals", "restarts"))
+    assert all(
+        counts[kind] > 100
+        for kind in ("-sj", "-f -sj", "-usj", "-f -usj", "-rj", "-d", "-e", "lost signals", "restarts")
+    )
     assert all(counts[kind] > 100 for kind in ("on extra time", "silent -notify", "stopped by agents", "found out"))

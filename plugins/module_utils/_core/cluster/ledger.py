@@ -32,6 +32,11 @@ class BaseLedger:
     def is_clear(self) -> bool:
         return not (self.notes or any(getattr(self, name) for name in self.ENTRY_FIELDS))
 
+    @property
+    def needs_pass(self) -> bool:
+        """Even with no policy to enforce."""
+        return not self.is_clear
+
     def entries(self) -> list[EntryKey]:
         return [EntryKey(name, key) for name in self.ENTRY_FIELDS for key in getattr(self, name)]
 

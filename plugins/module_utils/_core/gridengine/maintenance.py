@@ -49,6 +49,11 @@ def reservations_before(engine: GridEngine, moment: int) -> Iterator[tuple[str, 
 
 def silent_hosts(engine: GridEngine, hosts: Collection[str]) -> list[str]:
     """Those whose execd does not answer. The qmaster shows a dead execd as healthy until max_unheard has passed."""
+    answering = set(answering_hosts(engine, hosts))
+    return [host for host in hosts if host not in answering]
+
+
+def answering_hosts(engine: GridEngine, hosts: Collection[str]) -> Iterator[str]:
     port = engine.environment.get("SGE_EXECD_PORT") or str(socket.getservbyname("sge_execd"))
     calls = engine.each(("qping", "-info", host, port, "execd", "1") for host in hosts)
-    return [host for host, call in zip(hosts, calls) if call.reply().status]
+    return (host for host, call in zip(hosts, calls) if not call.reply().status)

@@ -34,7 +34,7 @@ def make_pass(section: Section[Ledger, Plan], should_abort: ShouldAbort | None =
         notice = standby_notice(site.cell.acting_qmaster())
         return Outcome(section.idle_plan, warnings=[notice], notes_changed=no_notes, standby=True)
     idle = actor.unattended and (section.policy is None or site.folder.is_released(section.name))
-    if idle and section.file.load().is_clear:
+    if idle and not section.file.load().needs_pass:
         return Outcome(section.idle_plan, notes_changed=no_notes, released=True)
     switched = site.switches_controller(actor, section.name, section.policy)
     with site.turn(actor, section.name, section.policy, section.needs_manager()) as released:

@@ -11,6 +11,7 @@ from pathlib import Path
 from ..cluster.actions import Action
 from ..cluster.formatting import some
 from ..cluster.ledger import UNSURE
+from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 from ..errors import AbortedError, GridwardenError, PolicyError
 from ..gridengine.notes import other_jobs_with_note
@@ -23,6 +24,7 @@ from ..store import notify, snapshots
 from ..store.folder import StateFolder
 from ..store.journal import Line
 from ..store.ledger import LedgerFile
+from .lost_resumes import repeat_resumes
 from .outcome import Outcome
 from .path import ShouldAbort, make_pass
 from .preempt_reading import read_and_plan
@@ -38,6 +40,7 @@ _COPIES_SOUGHT_EVERY = 10
 class Preemption(Section[Ledger, Plan]):
     name, note_variable = SECTION, notes.VARIABLE
     idle_plan = Plan(Ledger())
+    doubtful_resumes: Sequence[Run] = ()
 
     def __init__(
         self,
@@ -67,11 +70,16 @@ class Preemption(Section[Ledger, Plan]):
         return journal_lines.with_costs(plan, done, super().lines_done(plan, done))
 
     def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
-        ledger = repeat_suspensions(self.site.engine, plan.snapshot, ledger)
+        ledger = repeat_suspensions(self.site.engine, plan.snapshot, self._repeat_resumes(plan, ledger))
         return replace(ledger, notes={**ledger.notes, **dict.fromkeys(self._copies(ledger), UNSURE)})
 
     def note_changes(self, plan: Plan, ledger: Ledger) -> Mapping[int, str]:
         return ledger.note_changes(notes.wanted_notes(ledger) if self.policy and self.policy.job_notes else {})
+
+    def _repeat_resumes(self, plan: Plan, ledger: Ledger) -> Ledger:
+        ledger = repeat_resumes(self.site.engine, plan.snapshot, self._stored, ledger, self._should_abort)
+        self.doubtful_resumes = ledger.doubtful_resumes
+        return ledger
 
     def _copies(self, ledger: Ledger) -> list[int]:
         """Jobs that qresub has made from a suspended one. They have its note, though they are not suspended."""
@@ -91,11 +99,12 @@ class Preemption(Section[Ledger, Plan]):
 
 class _Stopping(Preemption):
     def plan(self, ledger: Ledger) -> Plan:
+        self._stored = ledger
         snapshot, _release = read_and_plan(self.site, None, ledger, self.actor)
         return replace(planner.plan_stop(snapshot, ledger, snapshot.time), snapshot=snapshot)
 
     def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
-        return ledger
+        return self._repeat_resumes(plan, ledger)
 
 
 def stop(site: Site, policy: PreemptPolicy | None) -> Outcome[Plan] | None:
@@ -112,7 +121,13 @@ def run(
     should_abort: ShouldAbort | None = None,
 ) -> Outcome[Plan]:
     """A `patient` run waits for a victim that is still in `t`. The resident controller comes back instead."""
-    outcome = make_pass(Preemption(site, policy, actor, patient, should_abort), should_abort)
+    section = Preemption(site, policy, actor, patient, should_abort)
+    outcome = make_pass(section, should_abort)
+    if section.doubtful_resumes:
+        outcome.warnings.append(
+            f"Job {some([run.id for run in sorted(section.doubtful_resumes)], 20)} may still be stopped: its execd did "
+            "not answer qping after the resume. A later pass repeats it; without one, run qmod -f -usj."
+        )
     if not (actor is Actor.PREVIEW or outcome.released or outcome.standby):
         _record_notify_settings(site, outcome.plan.snapshot, should_abort)
     if outcome.released and not outcome.errors:  # a release that leaves a task suspended has failed

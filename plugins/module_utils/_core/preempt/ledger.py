@@ -44,6 +44,8 @@ class Tally(NamedTuple):
     ran_on: bool = False  # its processor time grew in state s
     escapes: int = 0  # how often in a row someone else has resumed it
     escaped_at: int = 0
+    doubted_since: int = 0  # its execd may not have heard of its last resume
+    pinged_at: int = 0
 
 
 class Overload(NamedTuple):
@@ -86,6 +88,14 @@ class Ledger(BaseLedger):
     @property
     def is_clear(self) -> bool:
         return super().is_clear and not (self.overloads or self.claims)
+
+    @property
+    def doubtful_resumes(self) -> list[Run]:
+        return [run for run, tally in self.tallies.items() if tally.doubted_since]
+
+    @property
+    def needs_pass(self) -> bool:
+        return not self.is_clear or bool(self.doubtful_resumes)
 
     def value_for(self, action: Action, now: int, confirmed: bool) -> Any:
         task = action.task
