@@ -329,7 +329,7 @@ def test_account_counts_what_happened_within_its_days():
         ]
     )
     suspended = {Run(1, 0, 5): Suspension(("node1",), 4, "gus", NOW - 150, confirmed=True)}
-    account.add_ongoing(Ledger(suspended, overloads={"node1": Overload(NOW - 7, ("otto",))}), NOW)
+    account.add_ongoing(Ledger(suspensions=suspended, overloads={"node1": Overload(NOW - 7, ("otto",))}), NOW)
 
     assert account.guests == {"gus": GuestCost(1, 2 * (100 + 100 + 50) + 4 * 150, 150, 1, 5000)}
     assert account.owners == {"olga": OwnerCost(2, 63, 60), "otto": OwnerCost(2, 10, 7)}

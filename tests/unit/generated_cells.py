@@ -80,7 +80,7 @@ def save_cell(snapshot, folder, seed=1):
         owner = next(other for other in snapshot.tasks_on(task.hosts[0]) if other.parts[0].queue in OWNER_QUEUES)
         since = NOW - chance.randrange(30, 9000)
         suspensions[task.run] = Suspension(task.hosts, task.slots, task.user, since, "", (owner.id,), confirmed=True)
-    LedgerFile(state, folder).save(Ledger(suspensions))
+    LedgerFile(state, folder).save(Ledger(suspensions=suspensions))
     for time in range(NOW - 7 * 86400, NOW, 2000):
         task = chance.choice([task for task in snapshot.tasks[:60] if task.parts[0].queue not in OWNER_QUEUES])
         line = {"job": task.id, "user": task.user, "slots": task.slots, "hosts": task.hosts, "outcome": "done"}
