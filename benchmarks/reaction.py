@@ -2,7 +2,6 @@
 
 import random
 import statistics
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -29,16 +28,19 @@ def run(parts=PARTS):
         cluster.add_queue("native.q")
         cluster.set_queue("owner.q", subordinate_list="slots=1(native.q:0:sr)")
         jobs.wait_running(jobs.submit("guest.q@node1", slots=4), jobs.submit("native.q@node1", seconds=3601))
+        events = cluster.folder / "starts"
+        stamping = "while read -r line; do [[ $line != JOB_START* ]] || echo $EPOCHREALTIME; done"
+        cluster.run("bash", "-c", f"cd /proc; (qevent -ts | {stamping}) >{events} 2>/dev/null &")  # ends with the cell
         with controlled(cluster) as controller:
             if "idle" in parts:
                 yield from idle_cost(cluster, controller)
             if "monitored" in parts:
-                stop, start, _heard, resume, native = trials(cluster)
+                stop, start, _heard, resume, native = trials(cluster, events)
                 yield at_most(1, "Dispatch to the guest's stop, MONITOR=1", stop, "to the owner's start", start, "ms")
                 yield at_most(1.25, "Owner's end to the guest's resume, MONITOR=1", resume, "native", native, "ms")
             if "default" in parts:
                 cluster.use_default_scheduler()
-                stop, _start, heard, resume, native = trials(cluster)
+                stop, _start, heard, resume, native = trials(cluster, events)
                 yield at_most(1.25, "Dispatch to the guest's stop, default scheduler", stop, "to qevent", heard, "ms")
                 yield at_most(1.25, "Owner's end to the resume, default scheduler", resume, "native", native, "ms")
 
@@ -54,7 +56,7 @@ def controlled(cluster):
         controller.stop()
 
 
-def trials(cluster):
+def trials(cluster, events):
     """Median milliseconds. Native subordination's stop marks the dispatch, and the owner notes its start and end."""
     chance, clock, script = random.Random(1), cluster.folder / "clock", cluster.folder / "owner.sh"
     script.write_text(f"#!/bin/bash\necho $EPOCHREALTIME >{clock}\nsleep $1\necho $EPOCHREALTIME >>{clock}\n")
@@ -68,29 +70,20 @@ def trials(cluster):
             moments.append(time.time())
         return moments
 
-    def qevent_reports_start():
-        with subprocess.Popen(
-            cluster.command("timeout", 30, "sh", "-c", "qevent -ts | grep -m1 JOB_START", cwd="/proc"),
-            env=cluster.environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ) as events:
-            events.stdout.readline()
-            return time.time()
-
     rows = []
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(2) as pool:
         for trial in range(TRIALS):
             ours, native = pool.submit(stop_and_resume, 3600), pool.submit(stop_and_resume, 3601)
-            heard = pool.submit(qevent_reports_start)
             time.sleep(chance.uniform(0.5, 1.5))  # out of step with the scheduler's and the controller's seconds
             qsub = ("qsub", "-q", "owner.q@node1", "-b", "y", "-shell", "n", "-o", "/dev/null", "-j", "y")
+            submitted = time.time()
             cluster.run(*qsub, script, 1.5 + trial / TRIALS)
             if "MONITOR" not in cluster.run("qconf", "-ssconf"):
                 cluster.run("qconf", "-tsm")  # in place of a wait of up to 15 s
             (stopped, resumed), (dispatched, natively) = ours.result(), native.result()
             started, ended = map(float, clock.read_text().split())
-            after_dispatch = [moment - dispatched for moment in (stopped, started, heard.result())]
+            heard = min(moment for moment in map(float, events.read_text().split()) if moment > submitted)
+            after_dispatch = [moment - dispatched for moment in (stopped, started, heard)]
             rows.append((*after_dispatch, resumed - ended, natively - ended))
     return [1000 * statistics.median(column) for column in zip(*rows)]
 

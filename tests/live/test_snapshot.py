@@ -150,3 +150,11 @@ def test_guest_counts_again_once_its_queue_is_unsuspended(cluster, jobs, product
 
     assert done(product.preempt()) == [("suspend", guest)]
     jobs.wait_stopped(guest)
+
+
+def test_queue_settings_follow_each_hosts_override(cluster):
+    cluster.set_queue("guest.q", h_rt="100,[node2=200]")
+    cluster.set_queue("owner.q", h_rt=300, slots="4,[node2=2]")
+    cell = reader.read_snapshot(site_of(cluster).engine, reader.ReadScope(queue_settings=True), 0)
+    found = [cell.instances[f"{queue}.q@node{node}.lab"] for queue in ("guest", "owner") for node in (1, 2)]
+    assert [(each.time_limit, each.slots) for each in found] == [(100, 4), (200, 4), (300, 4), (300, 2)]

@@ -19,7 +19,7 @@ from . import qconf
 from .client import GridEngine
 from .details import detail_replies, parse_details, tasks_in
 from .document import says_job_is_gone
-from .hosts import read_usage
+from .hosts import read_usage, start_usage
 
 _PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may come to nothing
 _HARMLESS_QUEUE_STATES = set("adD")  # they keep new tasks out, and do nothing to those that run
@@ -53,12 +53,16 @@ def read_booked(
     if not (starting and in_use <= earlier.instances.keys()):
         return None
     settings = qconf.InstanceSettings(engine, [earlier.instances[name] for name in in_use])
+    used_hosts = {earlier.instances[name].host for name in in_use}
+    counting = start_usage(engine, used_hosts)
     replies = list(detail_replies(engine, {each.job for each in bookings} - {each.job for each in starting}))
     replies += wait_until_started(engine, starting)
-    usage = read_usage(engine, {earlier.instances[name].host for name in in_use})
     jobs = {number: job for reply in replies for number, job in parse_details(reply).items()}
     described = _by_booking(replies)
     tasks = [task for each, parts in placed if (task := _agreed(each, parts, described, jobs))]
+    usage = read_usage(engine, used_hosts, counting)
+    if not _add_up(tasks, usage, hosts):  # qhost may have been there before the owner
+        usage = read_usage(engine, used_hosts)
     if len(tasks) < len(placed) or not in_use <= usage.instances.keys() or not _add_up(tasks, usage, hosts):
         return None
     if any(queue.get("terminate_method", "NONE").upper() != "NONE" for queue in settings.attributes().values()):

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from ..cluster.model import NOTHING, Host, QueueInstance
 from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount, amount_or_none
-from .client import GridEngine
+from .client import Call, GridEngine
 from .document import parse, reading, text_of
 
 _MIB = 2**20
@@ -34,10 +34,14 @@ def consumable_left(text: str | None) -> float:
     return round(left / _MIB) * _MIB if text and text.endswith("G") else left
 
 
-def read_usage(engine: GridEngine, hosts: Collection[str]) -> Snapshot:
-    """Some hosts, and their queue instances with the used slots."""
+def start_usage(engine: GridEngine, hosts: Collection[str]) -> Call:
     named = ("-h", ",".join(sorted(hosts))) if 0 < len(hosts) <= _NAMED_AT_MOST else ()
-    found, instances = parse_hosts(engine.start("qhost", "-xml", "-q", "-F", "num_proc", *named).output())
+    return engine.start("qhost", "-xml", "-q", "-F", "num_proc", *named)
+
+
+def read_usage(engine: GridEngine, hosts: Collection[str], begun: Call | None = None) -> Snapshot:
+    """Some hosts, and their queue instances with the used slots."""
+    found, instances = parse_hosts((begun or start_usage(engine, hosts)).output())
     instances = {name: item for name, item in instances.items() if item.host in hosts}
     return Snapshot(0, instances=instances, hosts={name: host for name, host in found.items() if name in hosts})
 

@@ -67,26 +67,36 @@ def refused_by_jsv(engine: GridEngine, switches: Collection[str]) -> list[str]:
 
 
 class InstanceSettings:
-    """Starts reading what suspension does in some queue instances, for `apply` to collect."""
+    """Starts reading the settings of some queue instances, except their slots, which qhost gives.
+
+    Asking for one instance costs as much as the cell has, so that is done only where a queue varies by host.
+    """
 
     def __init__(self, engine: GridEngine, instances: Collection[QueueInstance]) -> None:
-        self._instances, self._cell = instances, engine.cell
-        if len(instances) > _NAMED_ONE_BY_ONE:
-            wanted = {f"{instance.queue}@*" for instance in instances}
-        else:
-            wanted = {instance.name for instance in instances}
-        self._call = engine.start("qconf", "-sq", ",".join(sorted(wanted))) if wanted else None
+        self._instances, self._engine = instances, engine
+        queues = sorted({instance.queue for instance in instances})
+        self._call = engine.start("qconf", "-sq", ",".join(queues)) if queues else None
 
     def attributes(self) -> dict[str, Attributes]:
-        hosts = self._cell.host_names(instance.host for instance in self._instances)
-        settings = {
-            (found.get("qname"), hosts.resolve(found.get("hostname", ""))): found
-            for found in objects.parse(self._call.text() if self._call else "")
+        queues = {found.get("qname"): found for found in objects.parse(self._call.text() if self._call else "")}
+        for queue in queues.values():
+            queue.pop("slots", None)
+        uniform = {name for name, queue in queues.items() if not any("[" in value for value in queue.values())}
+        varied = [instance for instance in self._instances if instance.queue not in uniform]
+        wanted = {f"{each.queue}@*" if len(varied) > _NAMED_ONE_BY_ONE else each.name for each in varied}
+        hosts = self._engine.cell.host_names(instance.host for instance in varied)
+        own = {
+            f"{found.get('qname')}@{hosts.resolve(found.get('hostname', ''))}": found
+            for found in objects.read_instances(self._engine, sorted(wanted))
         }
-        for instance in self._instances:
-            if "h_rt" not in settings.get((instance.queue, instance.host), {}):
-                raise GridwardenError(f"qconf -sq did not describe {instance.name}. Run it by hand to see why.")
-        return {instance.name: settings[instance.queue, instance.host] for instance in self._instances}
+        settings = {
+            each.name: queues[each.queue] if each.queue in uniform else own.get(each.name, {})
+            for each in self._instances
+        }
+        for name, found in settings.items():
+            if "h_rt" not in found:
+                raise GridwardenError(f"qconf -sq did not describe {name}. Run it by hand to see why.")
+        return settings
 
     def apply(self) -> dict[str, QueueInstance]:
         return {
