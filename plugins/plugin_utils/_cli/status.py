@@ -53,7 +53,8 @@ def _gather(config: Config) -> dict[str, Any]:
     elif now > status.get("next_pass", now) + 4 * config.command_timeout:
         problems.append(f"The controller has finished no pass since {iso(status['last_pass'])}.")
     drained: dict[str, str] = {}
-    if site.cell.is_acting_here() and not status.get("errors"):
+    only_publishes = config.schedlog and not any(config.policies.values())  # its state folder has no ledger
+    if site.cell.is_acting_here() and not status.get("errors") and not only_publishes:
         site.engine.timeout = min(site.engine.timeout, _QSTAT_PATIENCE)
         with suppress(GridwardenError):
             problems += map(" ".join, unrecorded(site))

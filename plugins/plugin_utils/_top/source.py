@@ -100,7 +100,8 @@ class Source:
         policy = self._policy
         scope = ReadScope(tasks=True, pending=True, hostgroups=bool(self._wanted.hosts or policy.hostgroups))
         cluster = read_snapshot(site.engine, scope, site.now())
-        self._drained = drained_hosts(site.engine)
+        with suppress(GridwardenError):  # Son of Grid Engine shows quota sets only to an admin host
+            self._drained = drained_hosts(site.engine)
         # A queue whose hosts are all gone has no instances, but it exists.
         missing = unmatched([name for tier in policy.tiers for name in tier], cluster.queues)
         slotmap.check_names(policy, objects.names(site.engine, QUEUES) if missing else cluster.queues, cluster)
