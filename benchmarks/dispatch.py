@@ -14,7 +14,7 @@ from plugins.module_utils._core.dispatch.policy import DispatchPolicy
 from plugins.module_utils._core.dispatch.view import View
 from plugins.module_utils._core.options import build
 
-from .harness import Figure, best_of
+from .harness import Figure, at_most, best_of
 
 NOW = 1_900_000_000
 QUEUES = ("owner.q", "guest.q")
@@ -87,7 +87,7 @@ def run() -> Iterator[Figure]:
             for view in (small, large)
         )
         what = f"Plan dispatch with {name}: 50,000 pending jobs, 1,000 hosts"
-        yield Figure(what, many, "s", "5,000 pending jobs", few, "under 1 s", many < 1)
+        yield at_most(10, what, many, "5,000 pending jobs", few)
     first, later = commands_for_a_new_job(large, all_day(POLICIES["an order"]))
     what = "Changes sent for one new job among 50,000"
-    yield Figure(what, later, "commands", "the first pass", first, "at most 5", later <= 5)
+    yield at_most(0.01, what, later, "the first pass", first, "commands")

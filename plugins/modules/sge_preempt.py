@@ -66,7 +66,7 @@ actions:
       type: str
       sample: "14.3"
     queue_instance:
-      description: What the shield disabled or enabled.
+      description: What the shield closed or opened to new jobs.
       type: str
     slots:
       description: The task's slots, on all its hosts.
@@ -87,6 +87,33 @@ unrelieved:
   returned: always
   type: list
   elements: dict
+blocked_owners:
+  description: The pending owners that guests alone keep out, with one entry for each user and kind of request.
+  returned: always
+  type: list
+  elements: dict
+  contains:
+    job:
+      description: The oldest of these jobs. The entry also gives its C(user), its C(slots) and its priority C(queue).
+      type: str
+    jobs:
+      description: How many jobs these are. C(tasks) counts their array tasks.
+      type: int
+    since:
+      description: When the oldest was submitted.
+      type: str
+    lacking:
+      description: What it lacks on the C(hosts) where room would cost least.
+      type: list
+      elements: str
+      sample: ["slots on node1", "matlab in the cell"]
+    guests:
+      description: The C(job) and C(user) of each guest in its way there.
+      type: list
+      elements: dict
+    remedy:
+      description: What would let it in. C(remedy_code) says the same for programs.
+      type: str
 suspended_tasks:
   description: How many tasks are suspended by us after the pass.
   returned: always

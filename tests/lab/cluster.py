@@ -130,6 +130,14 @@ class Cluster:
             fixed = {"urgency_slots": "min", "accounting_summary": "FALSE", **PE_DEFAULTS}
             self.load("-Ap", {"pe_name": name, "slots": 999999, "allocation_rule": rule, **unused, **flags, **fixed})
 
+    def set_pe(self, name, **changes):
+        before = self.show("-sp", name)
+        self.on_reset.append(lambda: self.load("-Mp", before))
+        self.load("-Mp", {**before, **changes})
+
+    def add_complexes(self, *rows):
+        self.load("-Mc", self.run("qconf", "-sc") + "\n".join([*rows, ""]))
+
     def set_host(self, host, complex_values):
         """OCS limits a host's slots to its processors unless a limit is given, so there it gets one out of reach."""
         if OCS and host != "global" and "slots=" not in complex_values:

@@ -481,6 +481,37 @@ def test_starving_job_gets_its_memory(cluster, jobs, dispatch):
     jobs.wait_running(large)
 
 
+def test_requests_for_load_values_exclusive_use_and_each_time_limit_are_understood(cluster, jobs, dispatch):
+    cluster.add_complexes("excl excl BOOL EXCL YES YES 0 0")
+    cluster.set_host("node1.lab", "excl=true")
+    cluster.set_queue("guest.q", s_rt="0:55:0", h_rt="1:0:0")
+    cluster.set_queue("owner.q", slots="2")
+    [first] = jobs.guests(1)
+    jobs.guests(4, node="node2")
+    jobs.guests(4, node="node3")
+    exclusive = jobs.submit("owner.q@node1", "-l", "excl=true", user="owner1")
+    timed = jobs.submit("", "-l", "h_rt=1:0:0", slots=4)
+    time.sleep(2)
+    options = {"prime": {"help_starving": True}, "starving_after": 1, "unsatisfiable": "hold"}
+
+    result = dispatch(**options)
+
+    assert (result["starving"], result["unsatisfiable"]) == (exclusive, [])
+    later = jobs.submit("guest.q@node1")
+    jobs.delete(first)
+    jobs.wait_running(exclusive)
+    assert (jobs.states()[later], jobs.states()[timed]) == ("qw", "qw")
+
+    jobs.delete(later, timed)
+    blocker = jobs.owner(2, node="node2")
+    oldest = jobs.submit("owner.q@node2", "-l", "mem_free=1M", user="owner1")
+    behind = jobs.submit("owner.q@node2", user="guest2")
+    reasons = dispatch(prime={"strict_fifo": True})["reasons"]
+    assert (reasons[oldest], reasons[behind][:11]) == ("its slots are not free yet", "strict FIFO")
+    jobs.delete(blocker)
+    jobs.wait_running(oldest)
+
+
 def test_server_jsv_that_refuses_qalter_is_found_by_preflight_and_reported_by_a_pass(cluster, jobs, product, dispatch):
     jobs.guests(4, options=("-l", "h_rt=600"))
     waiting = jobs.submit("guest.q@node1", slots=2)

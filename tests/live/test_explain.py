@@ -155,7 +155,7 @@ def test_array_and_its_tasks_live_and_from_a_saved_snapshot(cluster, jobs, produ
         assert (result["running_tasks"], result["suspended_tasks"], result["pending_tasks"]) == (3, 1, 2)
         assert [found["status"] for found in result["findings"]] == ["frozen", "guest", "guest", "guest", "pending"]
         assert result["findings"][0]["task"] == action["job"]
-    assert "gridwarden has disabled guest.q@node1.lab" in explain(f"{array}.6")["text"]
+    assert "gridwarden has closed guest.q@node1.lab" in explain(f"{array}.6")["text"]
 
 
 def test_answer_is_the_same_whatever_the_schedule_log_suggests(cluster, jobs, product, config):

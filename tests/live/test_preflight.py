@@ -41,7 +41,7 @@ def findings(cluster, product):
 
 def test_sound_cell_has_no_finding(cluster, product, findings, config):
     cluster.set_host("node1.lab", "slots=8")
-    quota(cluster, "users {*} to slots=8", "queues owner.q to slots=8", "hosts {*} to slots=4")
+    quota(cluster, "users {*} queues guest.q to slots=8", "queues owner.q to slots=8", "hosts {*} to slots=4")
 
     assert findings() == []
     assert product.json("check", "-c", config())["wake_up"]["signal"] == "schedule log"
@@ -54,6 +54,12 @@ MISTAKES = {
     "global consumable": (lambda c: consumable(c, "global"), [("consumable", "warning")]),
     "host quota": (lambda c: quota(c, "hosts {*} to slots=4"), [("quota", "warning")]),
     "joint quota": (lambda c: quota(c, "queues owner.q,guest.q to slots=9"), [("quota", "warning")]),
+    "quota for each user": (lambda c: quota(c, "users {*} to slots=4"), [("quota", "warning")]),
+    "suspend threshold": (
+        lambda c: c.set_queue("owner.q", suspend_thresholds="np_load_avg=900"),
+        [("suspend_thresholds", "error")],
+    ),
+    "small PE": (lambda c: c.set_pe("smp", slots=12), [("pe_slots", "warning")]),
     "quota for each queue": (lambda c: quota(c, "queues {*} to slots=9"), []),
     "quota for guests": (lambda c: quota(c, "queues !owner.q hosts {*} to slots=4"), []),
     "disabled quota": (lambda c: quota(c, "hosts {*} to slots=4", enabled="FALSE"), []),

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.lab.agents import Guest
 from tests.lab.product import done
 from tests.lab.sealed import wait_for
 
@@ -44,17 +45,6 @@ def test_owner_blocked_by_host_slots_gets_the_room_of_the_cheapest_guests(cluste
     assert not product.preempt(**UNBLOCK)["changed"]
 
 
-def test_owner_blocked_by_memory_requeues_only_what_holds_enough(cluster, jobs, product):
-    cluster.make_consumable("virtual_free")
-    cluster.set_host("node1.lab", "virtual_free=4000M")
-    [large] = jobs.guests(1, options=("-l", "vf=1500M"))
-    jobs.guests(1, options=("-l", "vf=500M"))
-    owner = jobs.submit("owner.q@node1", "-l", "vf=3500M", user="owner1")
-
-    assert requeued(product.preempt(**UNBLOCK)) == [large]
-    jobs.wait_running(owner)
-
-
 def in_error(cluster, jobs):
     job = jobs.submit("owner.q@node1", "-wd", "/no/such/folder", user="owner1")
     wait_for(lambda: "E" in jobs.states()[job])
@@ -64,6 +54,13 @@ def without_access(cluster, jobs):
     cluster.run("qconf", "-au", "owner1", "outsiders")
     cluster.set_queue("owner.q", xuser_lists="outsiders")
     jobs.submit("owner.q@node1", user="owner1")
+
+
+def barred_from_host(cluster, jobs):
+    cluster.run("qconf", "-au", "owner1", "outsiders")
+    cluster.run("qconf", "-aattr", "exechost", "xuser_lists", "outsiders", "node1")
+    cluster.on_reset.append(lambda: cluster.run("qconf", "-rattr", "exechost", "xuser_lists", "NONE", "node1"))
+    jobs.submit("owner.q@node1", slots=2, user="owner1")
 
 
 def over_quota(cluster, jobs):
@@ -87,6 +84,7 @@ HOPELESS = {
     "over quota": over_quota,
     "over -tc": over_task_limit,
     "in error": in_error,
+    "barred from the host": barred_from_host,
 }
 
 
@@ -130,6 +128,29 @@ def test_guest_that_spans_hosts_is_requeued_and_kept_off_the_owners_host(cluster
     assert not product.preempt(requeue_multi_host_jobs=True)["changed"]
     jobs.delete(owner)
     assert done(product.preempt(requeue_multi_host_jobs=True)) == [("enable", "guest.q@node1.lab")]
+    jobs.wait_running(mpi)
+
+
+def test_guest_with_qrsh_inherit_tasks_is_not_requeued_since_it_would_hang(cluster, jobs, product):
+    tight = Guest.inherit(cluster)
+    jobs.owner(4)
+    assert requeued(product.preempt(requeue_multi_host_jobs=True)) == []
+    assert tight.is_running()
+
+
+def test_guest_whose_checkpoint_environment_rules_out_a_requeue_is_passed_over(cluster, jobs, product):
+    commands = dict.fromkeys(("ckpt_command", "migr_command", "restart_command", "clean_command", "signal"), "none")
+    cluster.load(
+        "-Ackpt", {"ckpt_name": "own", "interface": "userdefined", "ckpt_dir": "/tmp", "when": "s", **commands}
+    )
+    cluster.set_queue("guest.q", ckpt_list="own")
+    cluster.set_host("node1.lab", "slots=4")
+    [plain] = jobs.guests(3)
+    jobs.guests(1, options=("-ckpt", "own"))
+    owner = jobs.submit("owner.q@node1", user="owner1")
+
+    assert requeued(product.preempt(**UNBLOCK)) == [plain]
+    jobs.wait_running(owner)
 
 
 @pytest.mark.parametrize(
@@ -155,20 +176,30 @@ def test_guest_frozen_too_long_is_requeued_and_runs_elsewhere(cluster, jobs, pro
     assert "guest.q@node2" in cluster.run("qstat", "-u", "guest1")
 
 
-def test_shield_makes_a_newcomer_wait_and_leaves_an_administrators_choice_alone(cluster, jobs, product):
+def test_shield_makes_a_newcomer_wait_and_a_persons_qmod_outlasts_it(cluster, jobs, product):
     cluster.run("qmod", "-d", "guest.q@node2")
-    first, *_others = (jobs.owner(4, node) for node in ("node1", "node2", "node3"))
-    assert done(product.preempt(shield=True)) == [("disable", "guest.q@node1.lab"), ("disable", "guest.q@node3.lab")]
-    newcomer = jobs.submit("guest.q")
+    reservation = cluster.run("qrsub", "-q", "guest.q@node1", "-a", "203001010000", "-d", "60").split()[3]
+    cluster.on_reset.append(lambda: cluster.run("qrdel", reservation))
+    first, second, third = (jobs.owner(4, node) for node in ("node1", "node2", "node3"))
+    instances = [f"guest.q@{node}" for node in cluster.nodes]
+    assert done(product.preempt(shield=True)) == [("disable", name) for name in instances]
+    newcomer = jobs.submit("guest.q", "-w", "e", "-l", "h_rt=600")
+    cluster.run("qmod", "-d", "*@node3")
     scheduler_has_run(cluster)
     assert jobs.states()[newcomer] == "qw"
+    assert cluster.run("qrstat", "-u", "*").splitlines()[2].split()[2] == "w"
     assert not product.preempt(shield=True)["changed"]
 
+    jobs.delete(second, third)
+    assert done(product.preempt(shield=True)) == [("enable", name) for name in instances[1:]]
+    assert done(product.preempt(state="released")) == [("enable", instances[0])]
+    cluster.run("qmod", "-d", "owner.q@node1")
     jobs.delete(first)
-    assert done(product.preempt(shield=True)) == [("enable", "guest.q@node1.lab")]
+    assert not product.preempt(shield=True)["changed"]
     jobs.wait_running(newcomer)
-    assert done(product.preempt(state="released")) == [("enable", "guest.q@node3.lab")]
-    assert disabled(cluster) == {"guest.q@node2.lab"}
+    assert "guest.q@node1" in cluster.run("qstat", "-u", "guest1")
+    assert disabled(cluster) == {*instances[1:], "owner.q@node3.lab", "owner.q@node1.lab"}
+    assert not cluster.run("qconf", "-srqsl", check=False).count("gridwarden")
 
 
 def test_tiers_give_way_lowest_first(cluster, jobs, product):

@@ -231,7 +231,7 @@ def test_nothing_is_lost_frozen_or_undone():
         wait_for(only_peoples_suspensions_are_left, 300, every=0.5)
         status = soak.controller.wait_until(lambda now: now["healthy"] and not now["suspended"] and not now["shielded"])
         assert soak.jobs.stopped() <= soak.by_people
-        assert not cluster.run("qselect", "-qs", "d", check=False)
+        assert "gridwarden_shield" not in cluster.run("qconf", "-srqsl", check=False)
         for task in soak.jobs.states():
             cluster.run("qmod", "-usj", task)
         wait_for(lambda: not soak.jobs.states(), 60)

@@ -4,6 +4,7 @@ The real pass runs, with its ledger on disk. Only Grid Engine is a model, since 
 """
 
 import random
+import re
 from collections import Counter
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -12,8 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.cluster.model import RunFacts
-from plugins.module_utils._core.gridengine import control, reader
-from plugins.module_utils._core.passes import lost_resumes, preempt, repeating
+from plugins.module_utils._core.gridengine import confirming, control, reader
+from plugins.module_utils._core.passes import lost_resumes, preempt, preempt_reading, repeating
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.store.ledger import LedgerFile
@@ -56,12 +57,12 @@ class World:
         self.policy = policy(priority_tiers=tiers, job_notes=False, **chosen)
         self.time, self.numbers = NOW, iter(range(1, 10**6))
         self.tasks, self.jobs = {}, {}
-        self.author, self.disabled_by, self.unreachable = {}, {}, set()
+        self.author, self.disabled, self.unreachable, self.shield = {}, set(), set(), ""
         self.suspended_seconds = Counter()
         self.hidden, self.cpu = {}, Counter()  # what each run started with, which no listing shows
         self.with_agent, self.inspector = set(self.random.choice(["", HOSTS])), self
         self.faults, self.dies_in = False, 0
-        self.copies_sought_at, self.may_have_copied = 0, {}
+        self.copies_sought_at, self.may_have_copied, self.owners_due_at = 0, {}, 0
         self.folder, self.watcher, self.engine = StateFolder(folder), self, self
         self.cell = SimpleNamespace(is_acting_here=lambda: True, common=folder / "common")
 
@@ -86,7 +87,7 @@ class World:
         pass
 
     def view(self):
-        states = {**dict.fromkeys(self.disabled_by, "d"), **dict.fromkeys(self.unreachable, "u")}
+        states = {**dict.fromkeys(self.disabled, "d"), **dict.fromkeys(self.unreachable, "u")}
         return snapshot_of(list(self.tasks.values()), self.jobs, HOSTS, states, self.time, self.with_agent)
 
     def read(self, _scope, _now, _overloaded=()):
@@ -139,15 +140,18 @@ class World:
     # The rules that each command must keep.
 
     def obey(self, switch, target):
-        on_record = self.ledger()
-        if switch == "-d":
-            assert target in on_record.shields
-            assert target not in self.disabled_by
-            self.disabled_by[target] = "us"
-        elif switch == "-e":
-            assert self.disabled_by.pop(target) == "us"
-        else:
-            self.signal(switch, self.tasks[int(target)], on_record)
+        self.signal(switch, self.tasks[int(target)], self.ledger())
+
+    def write_object(self, change):
+        self.maybe_die()
+        assert change.item in self.ledger().objects
+        if not (self.faults and self.random.random() < 0.3):
+            self.counts["shields"] += 1
+            self.shield = change.after
+        return ""
+
+    def is_closed(self, queue, host):
+        return f"{queue}@{host}" in self.disabled or re.search(rf"queues {queue} hosts {{[a-c,]*{host}", self.shield)
 
     def signal(self, switch, victim, on_record):
         details, rules = self.jobs[victim.job], self.policy
@@ -169,6 +173,7 @@ class World:
         assert self.author.get(victim.job) != "person"
         if switch == "-rj":
             assert details["rerun"] is not False
+            assert not details["sub_tasks"]
             assert rules.requeue_multi_host_jobs or rules.requeue_frozen_after or rules.requeue_at_h_rt_share
             self.remove(victim.job)
             return
@@ -213,7 +218,8 @@ class World:
     def may_run_on(self, each):
         """As far as the qmaster's signs and the ledger can tell."""
         tally, is_ours = self.records.tallies.get(each.run), self.author.get(each.job) == "us"
-        unseen = self.jobs[each.job]["sub_tasks"] and not self.with_agent >= set(each.hosts)
+        far = len(each.hosts) > 1 and self.author.get(each.job) != "person"
+        unseen = (self.jobs[each.job]["sub_tasks"] or far) and not self.with_agent >= set(each.hosts)
         return unseen or (tally and tally.ran_on) or (is_ours and self.records.escapes(each.run, self.time) >= 3)
 
     def is_fair_game(self, each, host):
@@ -250,7 +256,7 @@ class World:
     def arrive(self):
         pick = self.random.choice
         queue, hosts = pick(["guest.q"] * 5 + ["owner.q"] * 2 + ["top.q", "other.q"]), pick([*HOSTS * 3, "ab", "bc"])
-        if len(self.tasks) < 16 and not any(f"{queue}@{host}" in self.disabled_by for host in hosts):
+        if len(self.tasks) < 16 and not any(self.is_closed(queue, host) for host in hosts):
             number, user = next(self.numbers), pick(["guest1", "guest2", "guest3"])
             self.tasks[number] = task(number, pick([1, 1, 2, 3]), queue, hosts, "t", NOW - self.time, user=user)
             limit, added = pick([(0, 0), (0, 0), (0, 0), (100, 0), (200, 100)])
@@ -264,7 +270,7 @@ class World:
                 "rerun": pick([None, True, False]),
                 "requests": {"h_rt": str(limit)} if limit else {},
                 "notes": {"gridwarden_extra_time": "h_rt:100+100"} if added else {},
-                "sub_tasks": len(hosts) > 1 or self.random.random() < 0.05,
+                "sub_tasks": self.random.random() < (0.4 if len(hosts) > 1 else 0.05),
             }
 
     def remove(self, job):
@@ -285,9 +291,7 @@ class World:
             self.tasks[each.job], self.author[each.job] = each._replace(state="s"), "person"
 
     def person_toggles_queue(self):
-        name = f"guest.q@{self.random.choice(HOSTS)}"
-        if not self.disabled_by.pop(name, None) and name not in self.ledger().shields:
-            self.disabled_by[name] = "person"
+        self.disabled ^= {f"guest.q@{self.random.choice(HOSTS)}"}
 
     def host_comes_or_goes(self):
         self.unreachable = set(self.random.choice([*HOSTS, "", "", "", "", "", ""]))
@@ -345,11 +349,16 @@ class World:
         for _pass in range(2):
             self.make_pass()
             self.time += self.policy.resume_delay
-        assert "us" not in (*self.author.values(), *self.disabled_by.values())
+        assert "us" not in self.author.values()
+        assert not self.shield
 
 
 def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     monkeypatch.setattr(control, "qmod", World.qmod)
+    monkeypatch.setattr(control, "write_object", World.write_object)
+    for module in (confirming, preempt_reading):
+        monkeypatch.setattr(module, "read_quota_set", lambda world, _name: world.shield)
+    monkeypatch.setattr(reader, "with_pending", lambda _world, snapshot: snapshot)
     monkeypatch.setattr(reader, "read_snapshot", World.read)
     monkeypatch.setattr(reader, "with_tasks", World.with_tasks)
     monkeypatch.setattr(reader, "list_tasks_of_users", World.list_tasks_of_users)
@@ -368,6 +377,6 @@ def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     assert counts["events"] >= 100_000
     assert all(
         counts[kind] > 100
-        for kind in ("-sj", "-f -sj", "-usj", "-f -usj", "-rj", "-d", "-e", "lost signals", "restarts")
+        for kind in ("-sj", "-f -sj", "-usj", "-f -usj", "-rj", "shields", "lost signals", "restarts")
     )
     assert all(counts[kind] > 100 for kind in ("on extra time", "silent -notify", "stopped by agents", "found out"))

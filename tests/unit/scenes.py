@@ -72,15 +72,12 @@ def moves(plan):
 
 def carry_out(plan, snapshot):
     """The snapshot and the ledger after every action has worked."""
-    tasks, instances = {each.run: each for each in snapshot.tasks}, dict(snapshot.instances)
+    tasks = {each.run: each for each in snapshot.tasks}
     for action in plan.actions:
         if action.kind == "requeue":
             del tasks[action.task.run]
         elif action.task:
             state = action.task.state.replace("s", "") or "r"
             tasks[action.task.run] = action.task._replace(state=state if action.kind == "resume" else "s")
-        else:
-            state = instances[action.instance].state.replace("d", "") + "d" * (action.kind == "disable")
-            instances[action.instance] = instances[action.instance]._replace(state=state)
     ledger = plan.ledger.after(plan.actions, snapshot.time)
-    return replace(snapshot, tasks=sorted(tasks.values()), instances=instances), ledger
+    return replace(snapshot, tasks=sorted(tasks.values())), ledger

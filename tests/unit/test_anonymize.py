@@ -204,6 +204,7 @@ def test_each_field_of_the_model_has_been_decided_on():
             "rules",
             "requeue_targets",
             "whole_cell",
+            "our_objects",
             "examined",
             "remembered",
             "filtered",

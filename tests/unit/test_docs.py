@@ -10,7 +10,7 @@ from plugins.module_utils._core.preempt.policy import PreemptPolicy
 from plugins.module_utils._core.version import VERSION
 from plugins.plugin_utils._cli.main import COMMANDS
 from plugins.plugin_utils._controller.config import Config
-from plugins.plugin_utils._controller.health import METRICS
+from plugins.plugin_utils._controller.health import BLOCKED_METRICS, METRICS
 from tests.lab.product import PROJECT
 
 PAGES = sorted([PROJECT / "README.md", *PROJECT.glob("docs/*.md"), *PROJECT.glob("roles/*/README.md")])
@@ -27,6 +27,7 @@ def options_table(cls):
 def metrics_table():
     rows = [(name, meaning) for name, _kind, _field, meaning in METRICS]
     rows.append(("actions_total", "Confirmed actions, by the label `action`."))
+    rows += [(name, f"{meaning} By the label `queue`.") for name, meaning, _value in BLOCKED_METRICS]
     return "| Metric | Meaning |\n|---|---|\n" + "".join(f"| `gridwarden_{name}` | {text} |\n" for name, text in rows)
 
 

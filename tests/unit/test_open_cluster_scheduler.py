@@ -11,7 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from plugins.module_utils._core.cluster import objects as kinds
-from plugins.module_utils._core.cluster.model import BATCH
+from plugins.module_utils._core.cluster.model import BATCH, Job
+from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.errors import GridwardenError
 from plugins.module_utils._core.gridengine import accounting, control, objects, qconf, scheduler_queries
 from plugins.module_utils._core.gridengine.cell import Cell
@@ -256,8 +257,9 @@ def test_qmasters_verdicts_on_waiting_jobs(replying):
             "qstat -j 8": printed("qstat-j.txt"),
         }
     )
-    assert [scheduler_queries.can_never_start(engine, job) for job in (6, 8)] == [False, True]
-    assert scheduler_queries.places_refused(engine, 6) == {"owner.q@node1.lab", "guest.q"}
+    asked = Snapshot(0, jobs={job: Job(job) for job in (6, 8)})
+    assert [scheduler_queries.can_never_start(engine, asked, job) for job in (6, 8)] == [False, True]
+    assert scheduler_queries.places_refused(engine, asked, 6) == {"owner.q@node1.lab", "guest.q"}
     waiting = scheduler_queries.ask_why_waiting(engine, 8, "guest1", held=False, eligible=False)
     assert waiting.scheduler[-1] == 'cannot run because it exceeds limit "guest1/////" in rule "site/1"'
 

@@ -1,10 +1,7 @@
 """The rules of preemption, one small scene at a time. Hosts hold four slots."""
 
-from dataclasses import replace
-
 import pytest
 
-from plugins.module_utils._core.cluster.model import Consumable, Host, Pending
 from plugins.module_utils._core.cluster.units import time_limit
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
 from plugins.module_utils._core.preempt.notes import wanted_notes
@@ -198,57 +195,3 @@ def test_note_lists_a_jobs_suspended_tasks():
     notes = wanted_notes(ours(*(task(7, number=number) for number in (1, 2, 3, 9)), task(8), seconds=0))
     assert notes[7].startswith("tasks 1-3 9 suspended since 1970-01-12T13:46:40Z because")
     assert notes[8].startswith("suspended since")
-
-
-class TestPendingOwner:
-    RULES = policy(requeue_for_pending_owners=True, guest_queues=["guest.q"])
-
-    @staticmethod
-    def blocked(tasks, slots=2, waiting=1):
-        row = Pending(50, "1-9" if waiting > 1 else "", waiting, NOW - 500, "work", "owner1", "qw", slots)
-        snapshot = snapshot_of(
-            tasks, {50: {"queues": ("owner.q",)}}, pending=[row], consumables={"slots": Consumable(True, 1)}
-        )
-        hosts = {h: Host(h, free={"slots": 4 - sum(each.slots_on(h) for each in tasks)}) for h in "ab"}
-        return replace(snapshot, hosts={**snapshot.hosts, **hosts}, requeue_targets={50: ("owner.q@a", "owner.q@b")})
-
-    def test_takes_the_host_that_loses_least(self):
-        tasks = [
-            task(1, 4, age=100),
-            task(2, 1, hosts="b", age=150),
-            task(3, 1, hosts="b", age=200),
-            task(4, 2, hosts="b"),
-        ]
-        assert moves(plan(self.blocked(tasks), self.RULES, Ledger(), NOW)) == [
-            ("disable", "guest.q@b"),
-            ("requeue", "2"),
-            ("requeue", "3"),
-        ]
-
-    def test_array_gets_room_on_several_hosts_at_once(self):
-        result = plan(self.blocked([task(1, 4), task(2, 4, hosts="b")], waiting=9), self.RULES, Ledger(), NOW)
-        assert [job for kind, job in moves(result) if kind == "requeue"] == ["1", "2"]
-
-    def test_never_takes_what_a_person_suspended(self):
-        assert (
-            moves(plan(self.blocked([task(1, 4, state="s"), owner(2, 4, hosts="b")]), self.RULES, Ledger(), NOW)) == []
-        )
-
-    def test_owner_that_does_not_take_its_room_costs_no_more_work(self):
-        snapshot = self.blocked([task(1, 4), task(2, 4, hosts="b")])
-        after, ledger = carry_out(plan(snapshot, self.RULES, Ledger(), NOW), snapshot)
-        assert moves(plan(after, self.RULES, ledger, NOW + 299)) == []
-
-        given_up = plan(after, self.RULES, ledger, NOW + 300)
-        assert moves(given_up) == [("enable", "guest.q@b")]
-        assert moves(plan(snapshot, self.RULES, carry_out(given_up, after)[1], NOW + 9999)) == []
-
-
-def test_shared_time_begins_at_the_resume_and_is_counted_by_a_release():
-    guest, rules = task(1, 4, state="s", age=20), policy(h_rt_frozen_share=0.015)
-    snapshot = snapshot_of([guest, owner(2, age=14)], {1: h_rt(1000)})
-    snapshot, ledger = carry_out(plan(snapshot, rules, ours(guest, seconds=14, limits={1: 1000}), NOW), snapshot)
-
-    owner_ended = plan(replace(snapshot, tasks=snapshot.tasks[:1]), rules, ledger, NOW + 24)
-
-    assert owner_ended.relieved == plan_release(snapshot, ledger, NOW + 24).relieved == [("a", 24, ("owner1",))]

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...module_utils._core.cluster.formatting import some
 from ...module_utils._core.cluster.names import printable
 from ...module_utils._core.errors import GridwardenError, PolicyError
 from ...module_utils._core.gridengine.cell import Cell
@@ -128,3 +129,13 @@ def _installed_config() -> Path | None:
     if len(found) > 1:
         raise PolicyError(f"There are several configs: choose one of {', '.join(map(str, found))} with --config.")
     return found[0] if found else None
+
+
+def blocked_line(owner: dict[str, Any]) -> str:
+    """For one of the `blocked_owners` of a result."""
+    others = f" (and {owner['jobs'] - 1} more like it)" if owner["jobs"] > 1 else ""
+    guests = some([f"{guest['job']} of {guest['user']}" for guest in owner["guests"]])
+    return (
+        f"blocked: job {owner['job']} of {owner['user']}{others} has waited for {owner['queue']} since "
+        f"{owner['since']}. It lacks {some(owner['lacking'])}, behind job {guests}; {owner['remedy']}."
+    )

@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.passes.site import Actor, Site
 from .._controller.sections import PASSES, merged_result
-from .common import action_lines, conclude, print_json, say
+from .common import action_lines, blocked_line, conclude, print_json, say
 
 
 def make_pass(site: Site, policies: dict[str, Any], actor: Actor, arguments: argparse.Namespace) -> int:
@@ -34,4 +34,5 @@ def show(outcomes: dict[str, Any], arguments: argparse.Namespace) -> int:
         actions = [*result["actions"], *result.get("dispatch", {}).get("actions", ())]
         say(*action_lines(actions) or ["Nothing to do."])
         say(*(f"{item['host']} stays over by {item['excess']}: {item['reason']}" for item in result["unrelieved"]))
+        say(*map(blocked_line, result["blocked_owners"]))
     return conclude(result["errors"], result["warnings"])

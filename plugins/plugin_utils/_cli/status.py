@@ -12,12 +12,13 @@ from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.gridengine.maintenance import drained_hosts
 from ...module_utils._core.options import fingerprint
 from ...module_utils._core.passes.preempt import unrecorded
+from ...module_utils._core.preempt.shield import shielded
 from ...module_utils._core.store.ledger import LedgerFile
 from ...module_utils._core.store.status import holder, read_status
 from ...module_utils._core.version import VERSION
 from .._controller.config import SECTIONS, Config
 from .._controller.sections import PASSES
-from .common import add_json, add_place, optional_config, print_json, say
+from .common import add_json, add_place, blocked_line, optional_config, print_json, say
 from .main import FAILED, OK
 
 _TASKS_SHOWN = 20
@@ -85,7 +86,8 @@ def _gather(config: Config) -> dict[str, Any]:
             {"job": run.id, "user": entry.user, "slots": entry.slots, "hosts": entry.hosts, "since": iso(entry.since)}
             for run, entry in sorted(ledger.suspensions.items())
         ],
-        "shielded": sorted(ledger.shields),
+        "shielded": sorted(shielded(ledger)),
+        "blocked_owners": status.get("blocked_owners", []),
         "drained": drained,
     }
 
@@ -109,4 +111,5 @@ def _print(report: dict[str, Any]) -> None:
     if report["suspended_tasks"] > _TASKS_SHOWN:
         say("  and more: --json lists them all")
     say(*(f"drained: {line}" for line in describe_drains(report["drained"])))
+    say(*map(blocked_line, report["blocked_owners"]))
     say(*(f"problem: {problem}" for problem in report["problems"]))

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ...module_utils._core.cluster.names import short
+from ...module_utils._core.cluster.snapshot import grouped
+from ...module_utils._core.cluster.units import timestamp
 from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.options import fingerprint
 from ...module_utils._core.passes.site import Site
@@ -37,6 +39,15 @@ METRICS = (
     ("passes_total", "counter", "passes", "Passes made."),
     ("errors_total", "counter", "error_count", "Passes and reloads that had an error."),
 )
+# Each has a line for each priority queue that has blocked owners.
+BLOCKED_METRICS: tuple[tuple[str, str, Callable[[list[Status]], int]], ...] = (
+    ("blocked_owner_jobs", "Pending owners that guests alone keep out.", lambda rows: sum(row["jobs"] for row in rows)),
+    (
+        "blocked_owner_since_timestamp_seconds",
+        "When the oldest of them was submitted.",
+        lambda rows: min(timestamp(row["since"]) for row in rows),
+    ),
+)
 _CARRIED_OVER = ("passes", "error_count", "actions", "last_good_pass", "good_policy", "shadowed", "reaction_seconds")
 
 
@@ -50,6 +61,7 @@ class Health:
         self.status: Status = {
             **{field: 0 for _name, _type, field, _help in METRICS},
             "actions": {},
+            "blocked_owners": [],
             "reloads": 0,
             **{field: earlier[field] for field in _CARRIED_OVER if field in earlier},
             "version": VERSION,
@@ -102,7 +114,7 @@ class Health:
         write_status(self._site.folder, self.status)
 
     def _write_metrics(self) -> None:
-        cell = str(self._site.cell.common.parent).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        cell = _label(str(self._site.cell.common.parent))
         lines = []
         for name, kind, field, meaning in METRICS:
             lines += [f"# HELP gridwarden_{name} {meaning}", f"# TYPE gridwarden_{name} {kind}"]
@@ -110,7 +122,16 @@ class Health:
         lines += ["# HELP gridwarden_actions_total Confirmed actions.", "# TYPE gridwarden_actions_total counter"]
         for kind, count in {**dict.fromkeys(ORDER, 0), **self.status["actions"]}.items():
             lines.append(f'gridwarden_actions_total{{cell="{cell}",action="{kind}"}} {count}')
+        by_queue = grouped(self.status["blocked_owners"], lambda row: row["queue"])
+        for name, meaning, value in BLOCKED_METRICS:
+            lines += [f"# HELP gridwarden_{name} {meaning}", f"# TYPE gridwarden_{name} gauge"]
+            for queue, rows in by_queue.items():
+                lines.append(f'gridwarden_{name}{{cell="{cell}",queue="{_label(queue)}"}} {value(rows)}')
         replace_file(self._metrics_file, ["\n".join([*lines, ""]).encode()], 0o644, durable=False)
+
+
+def _label(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
 
 
 def _failure_of(write: Callable[[], None]) -> str:

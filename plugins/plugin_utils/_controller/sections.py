@@ -19,7 +19,7 @@ def merged_result(outcomes: dict[str, Any]) -> dict[str, Any]:
     """What sge_preempt returns, with any other section's result under its name."""
     results = {name: outcome.as_dict() for name, outcome in outcomes.items()}
     return {
-        **results.pop("preempt", {"actions": [], "unrelieved": []}),
+        **results.pop("preempt", {"actions": [], "unrelieved": [], "blocked_owners": []}),
         **results,
         "changed": any(outcome.changed for outcome in outcomes.values()),
         "errors": [message for outcome in outcomes.values() for message in outcome.errors],

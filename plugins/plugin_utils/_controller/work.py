@@ -48,7 +48,12 @@ class Work:
         if not acting:
             self.site.watcher.forget()
             self.health.status.update(
-                suspended_tasks=0, suspended_slots=0, overload_slots=0, running_on_tasks=0, brake=False
+                suspended_tasks=0,
+                suspended_slots=0,
+                overload_slots=0,
+                running_on_tasks=0,
+                brake=False,
+                blocked_owners=[],
             )
             for part in ("preempt", "dispatch", "schedlog"):
                 self.health.report(part, [])
@@ -92,6 +97,8 @@ class Work:
                 brake=bool(seen.plan.alarm),
                 released=any(map(self.site.folder.is_released, filter(self.config.policies.get, PASSES))),
             )
+            if seen.plan.blocked is not None or seen.released:
+                self.health.status["blocked_owners"] = [owner.as_dict() for owner in seen.plan.blocked or ()]
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
 

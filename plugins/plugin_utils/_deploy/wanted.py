@@ -140,7 +140,7 @@ def _checked_policy(config: dict[str, Any]) -> dict[str, Any]:
 
 def _rights(config: Config) -> str | None:
     """Only a manager may change the configuration, as dispatch does, and as closing a host to guests does."""
-    if config.dispatch or (config.preempt and (config.preempt.shield or config.preempt.requeue_for_pending_owners)):
+    if config.dispatch or (config.preempt and config.preempt.may_shield):
         return "manager"
     return "operator" if config.preempt else None
 

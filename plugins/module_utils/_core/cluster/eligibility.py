@@ -64,6 +64,8 @@ class Eligibility:
         self._by_access = self._split(self._access_lists)
         self._by_kind_of_job = self._split(lambda each: (self._queue(each).pes, self._queue(each).serial))
         self._offers = cache(lambda name: self._split(lambda each: self._values(each, name)))
+        # Only the master host of a parallel job must offer these.
+        self._per_job = {name for name, each in snapshot.consumables.items() if not (each.per_slot or each.per_host)}
         self._forced = {
             name: sum(bits for values, bits in self._offers(name).items() if values)
             for name, found in self._rules.complexes.items()
@@ -87,7 +89,10 @@ class Eligibility:
                 with_free_memory &= self._meeting(name, value, True)
             elif kind:
                 large_enough &= self._meeting(name, value, False) if kind == "MEMORY" else self._all
-                matching &= self._meeting(name, value, True)
+                offering = self._meeting(name, value, True)
+                matching &= (
+                    self._meeting(name, value, False) if offering and job.pe and name in self._per_job else offering
+                )
         large_enough &= admitted
         matching &= large_enough
         return Eligible(admitted, large_enough, matching, with_free_memory & matching)

@@ -38,6 +38,11 @@ class Resource(NamedTuple):
     pool: Pool
     name: str
 
+    def __str__(self) -> str:
+        level, pool = self.pool.level, self.pool.name
+        places = {CELL: "in the cell", HOST: f"on {pool}", QUEUE: f"in {pool}", QUOTA: f"under the quota {pool}"}
+        return f"{self.name} {places.get(level, f'of the parallel environment {pool}')}"
+
 
 class Need(NamedTuple):
     """What one task takes."""
@@ -49,6 +54,7 @@ class Need(NamedTuple):
     per_job: Amounts = ()  # on its master host
     per_host: Amounts = ()
     quotas: JobQuotas = ()
+    on_master: tuple[str, ...] = ()  # what it asks for by the job, which only its master host must offer
 
     @property
     def slots_only(self) -> Need:
@@ -125,7 +131,9 @@ class Needs:
         rule = rules.pop() if len(rules) == 1 else ""
         on_each = int(rule) if rule.isdigit() else slots if rule == "$pe_slots" or slots == 1 else 0
         slots += -slots % (on_each or 1)  # the smallest number in its range that the rule allows
-        return Need(slots, on_each, pe, tuple(per_slot), tuple(per_job), tuple(per_host))
+        asked_for = {name for name, request in zip(self.consumables, requests) if request}
+        on_master = tuple(name for name, _each in per_job if name in asked_for)
+        return Need(slots, on_each, pe, tuple(per_slot), tuple(per_job), tuple(per_host), on_master=on_master)
 
 
 @dataclass
@@ -157,7 +165,9 @@ class FreeResources:
         if not search.hosts or need.slots_within(search.best, False) < (need.slots_per_host or 1):
             return []
         names = tuple(name for name, _each in need.amounts)
-        failed = search.failed.setdefault((need.slots, need.pe, need.quotas, names, len(need.per_slot)), [])
+        failed = search.failed.setdefault(
+            (need.slots, need.pe, need.quotas, need.on_master, names, len(need.per_slot)), []
+        )
         if any(map(need.covers, failed)) or not self.cell_allows(need) or not self.quotas_allow(need, queues):
             return []
         parts = self._place(search.hosts, need)
@@ -196,6 +206,8 @@ class FreeResources:
         missing = need.slots_per_host or wanted
         for instance in instances:
             pools, slots = self.pools(need.pe, need.quotas, instance.queue, instance.host), missing
+            if is_master and not parts and not all(self._is_offered(name, instance) for name in need.on_master):
+                continue
             for pool in pools:
                 if slots > 0 and (pool.host or not own_only):
                     most = need.slots_within(self._left[pool], is_master and not parts)
@@ -269,6 +281,11 @@ class FreeResources:
             hosts.rotate(-1)
         return []
 
+    def _is_offered(self, name: str, instance: QueueInstance) -> bool:
+        """qhost shows a load value in place of a consumable that has more left."""
+        reported = self._snapshot.rules.host_values.get(instance.host, ())
+        return name in reported or any(name in self._left[p] for p in self.pools("", (), instance.queue, instance.host))
+
     def _free_slots(self, instances: Sequence[QueueInstance]) -> float:
         pools = [_own_pools(each.queue, each.host) for each in instances]
         in_queues = sum(self._left_in(queue)[SLOTS] for queue, _host in pools)
@@ -300,7 +317,7 @@ class FreeResources:
         else:
             values = rules.queues[pool.name].complex_values if pool.name in rules.queues else {}
             left = {
-                name: ALL_SHARES if consumables[name].exclusive else amount_or_none(values[name]) or 0
+                name: ALL_SHARES if consumables[name].exclusive else amount_or_none(values[name].partition("(")[0]) or 0
                 for name in values.keys() & consumables.keys()
             }
         if not self._empty:

@@ -53,6 +53,7 @@ class Rules(NamedTuple):
     pes: Mapping[str, ParallelEnvironment] = NOTHING
     host_access: Mapping[str, Access] = NOTHING  # by host, and for `global`
     host_values: Mapping[str, Mapping[str, str]] = NOTHING  # fixed or reported, by the host itself or the cell
+    load_values: frozenset[str] = frozenset()  # those of them that change as jobs run
     cell_free: Mapping[str, float] = NOTHING  # what is left of each of the cell's consumables
     usersets: Mapping[str, frozenset[str]] = NOTHING
     quota_sets: Sequence[Mapping[str, QuotaRule]] = ()  # each has its rules in order, named as by qquota

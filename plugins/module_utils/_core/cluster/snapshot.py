@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
+from .actions import Item
 from .model import BATCH, LOGIN, Consumable, Host, Job, Pending, QueueInstance, Run, RunFacts, Task
 from .rules import Rules
 
 Key = TypeVar("Key")
-Item = TypeVar("Item")
+Value = TypeVar("Value")
 
 _LOGIN_NAMES = frozenset({"QLOGIN", "QRLOGIN", "INTERACTIVE"})
 
@@ -21,8 +22,8 @@ def kind_by_name(name: str) -> str:
     return LOGIN if name in _LOGIN_NAMES else BATCH
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
+def grouped(items: Iterable[Value], key: Callable[[Value], Key]) -> dict[Key, list[Value]]:
+    groups: dict[Key, list[Value]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
@@ -46,6 +47,7 @@ class Snapshot:
     remembered: frozenset[str] = frozenset()  # examined hosts whose facts come from an earlier read
     runs: Mapping[Run, RunFacts] = field(default_factory=dict)
     whole_cell: Snapshot | None = None  # beside a few examined hosts, where pending owners are to be judged
+    our_objects: Mapping[Item, str] | None = None  # the text of those that were read; empty if one is gone
     filtered: bool = False  # some of its hosts' tasks were left out, so nothing can be planned from it
 
     def job(self, number: int) -> Job:

@@ -74,8 +74,11 @@ def plan(
         jobs.front(ranked, simulation.limited, ledger, policy.order_depth, step) if scheduler.follows_tickets else []
     )
     holds = {each.number: simulation.reasons[each.number] for each in simulation.behind}
-    holds.update({job: why[job] for job in never if policy.unsatisfiable == "hold"})
-    doomed = [job for job in never if _may_delete(job, view)] if policy.unsatisfiable == "delete" else []
+    agreed = [job for job in never if view.refused is None or job in view.refused]
+    if policy.unsatisfiable == "hold":  # the qmaster gives no verdict on a job that is held already
+        holds.update({job: why[job] for job in sorted(ledger.holds.intersection(never).union(agreed))})
+    # qdel would end an array's running tasks too.
+    doomed = [job for job in agreed if policy.unsatisfiable == "delete" and not view.snapshot.tasks_of(job)]
     numbers = [each.number for each in order]
     why = {**simulation.reasons, **why}
     its_place = reasons.ITS_PLACE.given(order=period.job_order or "no_sort", period=name)
@@ -186,11 +189,6 @@ def _reserving(job: WaitingJob | None, ledger: Ledger) -> list[Action]:
     stale = sorted(ledger.reserved - {job.number} if job else ledger.reserved)
     actions = [Action(UNRESERVE, reasons.NO_LONGER_STARVING, job=number) for number in stale]
     return actions + ([Action(RESERVE, reasons.STARVING, job=job.number)] if job and not job.job.reserve else [])
-
-
-def _may_delete(job: int, view: View) -> bool:
-    """qdel would end an array's running tasks too."""
-    return not view.snapshot.tasks_of(job) and (view.refused is None or job in view.refused)
 
 
 def _groups(view: View, ledger: Ledger) -> set[str]:

@@ -52,7 +52,9 @@ def from_cell(wanted: JobId, site: Site, policy: PreemptPolicy | None, shadow: b
         waiting = ask_why_waiting(site.engine, wanted.job, rows[0].user, held, eligible)
         snapshot = replace(snapshot, jobs={**snapshot.jobs, **read_details(site.engine, [wanted.job])})
     if rows and policy:
-        snapshot = replace(snapshot, whole_cell=read_whole_cell(site.engine, snapshot, policy, only=[wanted.job]))
+        snapshot = replace(
+            snapshot, whole_cell=read_whole_cell(site.engine, snapshot, policy, ledger, only=[wanted.job])
+        )
     released = site.folder.is_released(preempt.SECTION)
     is_due_anything = not shadow and any(find(snapshot, wanted))
     case = JobFacts(

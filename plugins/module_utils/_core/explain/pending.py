@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
-from ..cluster.actions import REQUEUE
 from ..cluster.formatting import some
 from ..cluster.model import Pending
 from ..cluster.names import request_allows
-from ..cluster.snapshot import Snapshot, grouped
+from ..cluster.snapshot import grouped
 from ..dispatch.plan import NOTE_VARIABLE
-from ..preempt import planner
-from ..preempt.plan import Plan
-from ..preempt.policy import PreemptPolicy
-from ..preempt.ranks import GUEST, RanksAndCapacities
+from ..preempt import reasons
+from ..preempt.plan import BlockedOwner, Plan
+from ..preempt.shield import shielded
 from .facts import Finding, JobFacts
 
 _HOLDS = {"u": "a user hold", "o": "an operator hold", "s": "a system hold"}
@@ -43,8 +40,9 @@ def explain_pending(case: JobFacts, plan: Plan, row: Pending) -> Finding:
         finding.why.append(f"The dispatch policy's note, which the job's user can edit: {note}.")
     if row.eligible:
         _add_closed_queues(finding, case, plan, row)
-        if case.policy:
-            _add_guests_in_the_way(finding, case, case.policy, plan, row)
+        for owner in plan.blocked or ():
+            if any(each.job == row.job for each in owner.rows):
+                _add_guests_in_the_way(finding, case, owner)
         _add_scheduler(finding, case)
     if not case.live:
         finding.why.append("A saved file holds neither the scheduler's reasons nor those for a hold or an error.")
@@ -67,11 +65,11 @@ def _add_holds(finding: Finding, case: JobFacts, row: Pending) -> None:
 
 def _add_closed_queues(finding: Finding, case: JobFacts, plan: Plan, row: Pending) -> None:
     queues, groups = case.snapshot.job(row.job).queues, case.snapshot.hostgroups
-    shields = (case.snapshot.instances[name] for name in sorted(plan.ledger.shields))
-    closed = [item.name for item in shields if request_allows(queues, item.queue, item.host, groups)]
+    places = (name.partition("@") for name in sorted(shielded(plan.ledger)))
+    closed = [f"{queue}@{host}" for queue, _at, host in places if request_allows(queues, queue, host, groups)]
     if closed:
-        finding.why.append(f"gridwarden has disabled {some(closed)}, to keep room for owners or suspended guests.")
-        finding.changes.append("gridwarden enables each again when its host has room for guests.")
+        finding.why.append(f"gridwarden has closed {some(closed)}, to keep room for owners or suspended guests.")
+        finding.changes.append("gridwarden opens each again when its host has room for guests.")
     for claim in plan.ledger.claims:
         if claim.job == row.job and claim.spent:
             finding.why.append(f"It did not take the room made on {claim.host}, so no more is requeued for it.")
@@ -79,38 +77,22 @@ def _add_closed_queues(finding: Finding, case: JobFacts, plan: Plan, row: Pendin
             finding.why.append(f"Room on {claim.host} is being kept for it.")
 
 
-def _add_guests_in_the_way(finding: Finding, case: JobFacts, policy: PreemptPolicy, plan: Plan, row: Pending) -> None:
-    snapshot = replace(case.snapshot, pending=[row])
-    opted_in = policy.requeue_for_pending_owners and not case.not_enforced
-    if not opted_in:
-        plan = planner.plan(snapshot, replace(policy, requeue_for_pending_owners=True), plan.ledger, snapshot.time)
-    requeues = [action for action in plan.actions if action.kind == REQUEUE and action.owners == (str(row.job),)]
-    hosts = sorted({host for action in requeues for host in action.hosts} or _hosts_short(snapshot, policy, row))
-    if not hosts:
-        return
-    victims = [action.target for action in requeues]
+def _add_guests_in_the_way(finding: Finding, case: JobFacts, owner: BlockedOwner) -> None:
+    facts = owner.as_dict()
+    can_requeue = owner.remedy.code in (reasons.REQUEUE_DUE.code, reasons.REQUEUE_IS_OFF.code)
+    victims = [task.id for task in owner.guests] if can_requeue else []
     finding.status = "blocked"
-    finding.facts.update(hosts=hosts, requeue=victims)
+    finding.facts.update({key: facts[key] for key in ("hosts", "lacking", "guests", "remedy_code")}, requeue=victims)
     finding.why.append(
-        f"It is an owner, and too little of a consumable is left on {some(hosts)}, where guests run. "
-        "A suspended guest keeps what it holds."
+        f"It is an owner, and lacks {some(facts['lacking'])}. In its way is guest job "
+        f"{some([f'{task.id} of {task.user}' for task in owner.guests])}. A suspended guest keeps what it holds."
     )
-    if requeues:
-        who = "The next pass will" if opted_in else "With requeue_for_pending_owners enforced, a pass would"
-        finding.changes.append(f"{who} requeue {some(victims)}, whose work is lost: {requeues[0].reason}.")
+    if victims:
+        enforced = owner.remedy.code == reasons.REQUEUE_DUE.code and not case.not_enforced
+        who = "The next pass will" if enforced else "With requeue_for_pending_owners enforced, a pass would"
+        finding.changes.append(f"{who} requeue {some(victims)}, whose work is lost.")
     else:
-        finding.changes.append("No guests that may be requeued now hold enough of it. It waits for jobs there to end.")
-
-
-def _hosts_short(snapshot: Snapshot, policy: PreemptPolicy, row: Pending) -> set[str]:
-    """Those with guests, on which the qmaster says that only a consumable is lacking."""
-    snapshot = snapshot.whole_cell or snapshot
-    targets, ranks = (snapshot.requeue_targets or {}).get(row.job, ()), RanksAndCapacities(policy, snapshot)
-    return {
-        item.host
-        for item in (snapshot.instances[name] for name in targets)
-        if any(GUEST <= ranks.victim_rank(task) < ranks.rank(item.queue) for task in snapshot.tasks_on(item.host))
-    }
+        finding.changes.append(f"It goes on waiting: {owner.remedy}.")
 
 
 def _add_scheduler(finding: Finding, case: JobFacts) -> None:

@@ -18,11 +18,12 @@ from ..cluster.actions import (
     UNORDER,
     Action,
 )
+from ..cluster.owned import QUOTA
 from ..cluster.snapshot import Snapshot
 from . import reader
 from .client import GridEngine
 from .details import read_details
-from .owned_objects import read_objects
+from .owned_objects import read_objects, read_quota_set
 
 Effects = dict[Action, "bool | None"]  # None where the job or the queue instance has gone of itself
 
@@ -30,7 +31,11 @@ Effects = dict[Action, "bool | None"]  # None where the job or the queue instanc
 def effects(engine: GridEngine, actions: Sequence[Action]) -> Effects:
     on_hosts = [action for action in actions if action.hosts and not action.change]
     on_jobs = [action for action in actions if action.job]
-    config = read_objects(engine) if any(action.change for action in actions) else {}
+    items = {action.change.item for action in actions if action.change}
+    if len(items) <= 1 and all(item.kind == QUOTA for item in items):  # the shield, which an owner may be waiting for
+        config = {item: read_quota_set(engine, item.name) for item in items}
+    else:
+        config = read_objects(engine)
     return {
         **(_on_hosts(engine, on_hosts) if on_hosts else {}),
         **(_on_jobs(engine, on_jobs) if on_jobs else {}),

@@ -19,7 +19,6 @@ _QMOD_SWITCHES = {
     kinds.SUSPEND: "-sj",
     kinds.RESUME: "-usj",
     kinds.REQUEUE: "-rj",
-    kinds.DISABLE: "-d",
     kinds.ENABLE: "-e",
     kinds.CLEAR_ERROR: "-cq",
 }

@@ -22,6 +22,7 @@ _TYPE_QRSH, _TYPE_LOGIN = 0x08, 0x02 | 0x04 | 0x10  # JB_type: qrsh; qsh, qlogin
 _TYPE_ARRAY = 0x80
 _TYPE_IMMEDIATE = 0x01  # -now y: once requeued, it is deleted unless it can start at once
 _CHECKPOINT_ON_SUSPEND = 0x04  # JB_checkpoint_attr: the occasion `x`
+_CHECKPOINT_ON_REQUEUE = 0x10  # the occasion `r`, without which qmod -rj refuses a job that has checkpoints
 _POSIX_PRIORITY_BASE = 1024
 _LONGEST_NOTE = 4096  # far more than we write
 _STATES = {"128": "r", "512": "t"}  # by JAT_status
@@ -118,6 +119,7 @@ def _job(element: Element) -> Job:
         return int(values.get(tag) or 0)
 
     kind = int(values["JB_type"])
+    is_refused = values.get("JB_checkpoint_name") and not number("JB_checkpoint_attr") & _CHECKPOINT_ON_REQUEUE
     return Job(
         number=int(values["JB_job_number"]),
         kind=LOGIN if kind & _TYPE_LOGIN else QRSH if kind & _TYPE_QRSH else BATCH,
@@ -131,7 +133,7 @@ def _job(element: Element) -> Job:
         group=text_of(values.get("JB_group")),
         notify=values.get("JB_notify") in ("true", "1"),
         migrates=bool(number("JB_checkpoint_attr") & _CHECKPOINT_ON_SUSPEND),
-        rerun=False if kind & _TYPE_IMMEDIATE else {1: True, 2: False}.get(number("JB_restart")),
+        rerun=False if kind & _TYPE_IMMEDIATE or is_refused else {1: True, 2: False}.get(number("JB_restart")),
         reserve=values.get("JB_reserve") in ("true", "1"),
         not_before=timestamp(values.get("JB_execution_time") or "0"),
         max_tasks=number("JB_ja_task_concurrency"),

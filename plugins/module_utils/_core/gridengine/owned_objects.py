@@ -30,6 +30,10 @@ def read_objects(engine: GridEngine) -> dict[Item, str]:
     return {Item(kind, name): text for kind, found in by_kind.items() for name, text in found.items()}
 
 
+def read_quota_set(engine: GridEngine, name: str) -> str:
+    return objects.as_text(objects.read(engine, kinds.QUOTA_SETS, [name]).get(name, {}))
+
+
 def write_object(engine: GridEngine, change: Change) -> str:
     """An empty text deletes the object. Returns what qconf said."""
     (kind, name), text = change.item, change.after

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from ..cluster import objects as kinds
@@ -16,13 +17,12 @@ from .hosts import consumable_left, parse_hosts
 from .scheduler_queries import read_quota_use
 
 _ACCESS_LISTS = ("user_lists", "xuser_lists")
+_STATIC = re.compile(r"arch|num_proc|\w+_total|m_\w+")  # load values that the qmaster keeps
 _ATTRIBUTES = (*_ACCESS_LISTS, "projects", "xprojects", "pe_list", "qtype", "complex_values")
 
 
-def with_rules(
-    engine: GridEngine, snapshot: Snapshot, hosts: Collection[str] = (), ignored_quotas: Collection[str] = ()
-) -> Snapshot:
-    """Only `hosts` have their own access lists read, since qconf takes a millisecond for each."""
+def with_rules(engine: GridEngine, snapshot: Snapshot, ignored_quotas: Collection[str] = ()) -> Snapshot:
+    """Without the hosts' own access lists, for which qconf takes a millisecond each."""
     qhost = engine.start("qhost", "-xml", "-q", "-F")
     complexes, pes = objects.read(engine, kinds.COMPLEXES), objects.read(engine, kinds.PARALLEL_ENVIRONMENTS)
     quota_sets = _read_quota_sets(engine, ignored_quotas)
@@ -31,16 +31,14 @@ def with_rules(
     listed_hosts, listed_instances = parse_hosts(reply)
     snapshot = replace(snapshot, hosts=listed_hosts, instances=listed_instances)
     queues = _read_queues(engine, snapshot, {*_ATTRIBUTES, *complexes} - {"slots", "seq_no"})
-    exec_hosts = objects.read(engine, kinds.EXEC_HOSTS, ["global", *hosts])
+    exec_hosts = objects.read(engine, kinds.EXEC_HOSTS, ["global"])
     guarded = [*(found for found, _instances in queues), *pes.values(), *exec_hosts.values()]
-    lists = {name for found in guarded for key in _ACCESS_LISTS for name in entries(found.get(key, ""))}
     users = (name.strip("{!}") for rule in quotas.values() for name in entries(rule.filters.get("users", "")))
-    found_lists = objects.read(engine, kinds.USERSETS, lists | {name[1:] for name in users if name[0] == "@"})
-    usersets = {name: frozenset(entries(found["entries"])) for name, found in found_lists.items()}
+    usersets = _read_usersets(engine, guarded, {name[1:] for name in users if name[0] == "@"})
     by_instance: dict[str, QueueRules] = {}
     for found, instances in queues:
         by_instance.update(dict.fromkeys(instances, _queue_rules(found, usersets, complexes)))
-    host_values, cell_free = _parse_values(reply)
+    host_values, load_values, cell_free = _parse_values(reply)
     rules = Rules(
         complexes={n: Complex(c["type"], c["relop"], c["requestable"] == "FORCED") for n, c in complexes.items()},
         queues=by_instance,
@@ -49,6 +47,7 @@ def with_rules(
         },
         host_access={name: _access(found, usersets) for name, found in exec_hosts.items()},
         host_values=host_values,
+        load_values=frozenset(name for name in load_values if not _STATIC.fullmatch(name)),
         cell_free=cell_free,
         usersets=usersets,
         quota_sets=quota_sets,
@@ -59,6 +58,20 @@ def with_rules(
     if any("@" in place for place in (*places, *(rule.filters.get("hosts", "") for rule in quotas.values()))):
         snapshot = replace(snapshot, hostgroups=qconf.read_hostgroups(engine, snapshot.hosts))
     return replace(snapshot, rules=rules, consumables=qconf.consumables_among(complexes))
+
+
+def with_host_access(engine: GridEngine, snapshot: Snapshot, hosts: Collection[str]) -> Snapshot:
+    found, rules = objects.read(engine, kinds.EXEC_HOSTS, hosts), snapshot.rules
+    usersets = {**rules.usersets, **_read_usersets(engine, found.values(), set())}
+    access = {**rules.host_access, **{name: _access(host, usersets) for name, host in found.items()}}
+    return replace(snapshot, rules=rules._replace(host_access=access, usersets=usersets))
+
+
+def _read_usersets(engine: GridEngine, guarded: Iterable[Attributes], more: set[str]) -> dict[str, frozenset[str]]:
+    names = more.union(name for found in guarded for key in _ACCESS_LISTS for name in entries(found[key]))
+    return {
+        name: frozenset(entries(each["entries"])) for name, each in objects.read(engine, kinds.USERSETS, names).items()
+    }
 
 
 def _read_quota_sets(engine: GridEngine, ignored: Collection[str]) -> list[dict[str, QuotaRule]]:
@@ -99,17 +112,19 @@ def _access(found: Attributes, usersets: Mapping[str, frozenset[str]]) -> Access
     return Access(nobody.union(*users) if users else None, nobody.union(*barred), projects or None, barred_projects)
 
 
-def _parse_values(qhost: bytes) -> tuple[dict[str, dict[str, str]], dict[str, float]]:
-    """Each host's fixed and reported values, and what is left of the cell's consumables."""
+def _parse_values(qhost: bytes) -> tuple[dict[str, dict[str, str]], set[str], dict[str, float]]:
+    """Each host's values, the names of those that are reported, and what is left of the cell's consumables."""
     values: dict[str, dict[str, str]] = {}
-    cell_free = {}
+    reported, cell_free = set(), {}
     with reading("qhost's reply"):
         for host in parse(qhost, "qhost's reply", "qhost").iterchildren("host"):
             own = values[text_of(host.get("name"))] = {}
             for resource in host.iterchildren("resourcevalue"):
                 name, dominance = resource.get("name"), resource.get("dominance")
+                if dominance[1] in "lL":
+                    reported.add(name)
                 if dominance[1] != "c":
                     own[name] = text_of(resource.text)
                 elif host.get("name") == "global":
                     cell_free[name] = consumable_left(resource.text)
-    return values, cell_free
+    return values, reported, cell_free

@@ -10,13 +10,13 @@ from ..cluster.names import printable, short
 from ..cluster.objects import QuotaRule
 from ..cluster.owned import PREFIX
 from ..cluster.quotas import counter_name
+from ..cluster.snapshot import Snapshot
 from ..cluster.units import amount_or_none
 from . import reader
 from .client import GridEngine
 from .document import parse, reading, text_of
 
 _NO_PLACE = "verification: no suitable queues"
-# Even when it is asked about an empty cluster, the qmaster counts an exclusive resource as taken.
 _EXCLUSIVE = "exclusive resource"
 _SHORTAGE = re.compile(rf"offers only [ghq]c:|{_EXCLUSIVE}|exceeds limit")
 _PLACE = re.compile(r'(?:queue|queue instance|host) "([^"]+)"')
@@ -31,23 +31,24 @@ class Waiting(NamedTuple):
     scheduler: list[str]
 
 
-def can_never_start(engine: GridEngine, job: int) -> bool:
+def can_never_start(engine: GridEngine, snapshot: Snapshot, job: int) -> bool:
     """Whether the qmaster finds no place on an empty cluster, for a cause other than one of our quotas."""
-    said = _verify(engine, "v", job)
-    return _NO_PLACE in said and PREFIX not in said and _EXCLUSIVE not in said
+    said = _verify_on_empty_cluster(engine, snapshot, job)
+    return said is not None and _NO_PLACE in said and PREFIX not in said
 
 
-def places_refused(engine: GridEngine, job: int) -> set[str] | None:
+def places_refused(engine: GridEngine, snapshot: Snapshot, job: int) -> set[str] | None:
     """The queues, instances and hosts that refuse a job for a cause other than a shortage.
 
-    None unless the qmaster says that the job cannot start now, and could on an empty cluster.
+    None if the qmaster does not say that the job must wait, or says that an empty cluster would not help.
     """
     now = _verify(engine, "p", job)
-    ever = _verify(engine, "v", job) if _NO_PLACE in now else ""
-    if "verification: found" not in ever and _EXCLUSIVE not in ever:
+    if _NO_PLACE not in now:
         return None
-    lines = f"{now}\n{ever}".splitlines()
-    return {name for line in lines if not _SHORTAGE.search(line) for name in _PLACE.findall(line)}
+    ever = _verify_on_empty_cluster(engine, snapshot, job)
+    if ever is not None and "verification: found" not in ever:
+        return None
+    return {name for line in now.splitlines() if not _SHORTAGE.search(line) for name in _PLACE.findall(line)}
 
 
 def read_quota_use(engine: GridEngine, rules: Mapping[str, QuotaRule]) -> dict[str, dict[str, float]]:
@@ -84,6 +85,14 @@ def ask_why_waiting(engine: GridEngine, job: int, user: str, held: bool, eligibl
             printable(line) for line in dict.fromkeys(scheduler) if line.strip() and "hard queue list" not in line
         ],
     )
+
+
+def _verify_on_empty_cluster(engine: GridEngine, snapshot: Snapshot, job: int) -> str | None:
+    """None where its answer is worthless: it then sees no load values, and counts an exclusive resource as taken."""
+    if not snapshot.rules.load_values.isdisjoint(snapshot.job(job).requests):
+        return None
+    said = _verify(engine, "v", job)
+    return None if _EXCLUSIVE in said else said
 
 
 def _verify(engine: GridEngine, mode: str, job: int) -> str:

@@ -57,9 +57,11 @@ def read_and_plan(site: Site, policy: DispatchPolicy, ledger: Ledger, budget: Bu
         ledger = replace(ledger, leaders=ledger.leaders | new)
         view = replace(view, snapshot=_with_details(engine, view.snapshot, new))
         plan = planner.plan(view, policy, ledger, budget, zone)
-    if policy.unsatisfiable == "delete" and plan.unsatisfiable:
-        asked = [job for job in plan.unsatisfiable if not view.snapshot.tasks_of(job)][-_REFUSALS_PER_PASS:]
-        view = replace(view, refused=frozenset(job for job in asked if can_never_start(engine, job)))
+    askable = (job for job in plan.unsatisfiable if job not in ledger.holds)
+    asked = [job for job in askable if policy.unsatisfiable == "hold" or not view.snapshot.tasks_of(job)]
+    if policy.unsatisfiable != "report" and asked:
+        asked = asked[-_REFUSALS_PER_PASS:]
+        view = replace(view, refused=frozenset(job for job in asked if can_never_start(engine, view.snapshot, job)))
         plan = planner.plan(view, policy, ledger, budget, zone)
     # Only its details show a user's own -R y, which we would otherwise take for ours and later remove.
     undescribed = plan.ledger.leaders - ledger.leaders

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Generic, cast
 
-from ..cluster.actions import LOSES_WORK, MODIFY, Action
+from ..cluster.actions import LOSES_WORK, Action
 from ..cluster.ledger import UNSURE
 from ..cluster.owned import SETTINGS
 from ..cluster.snapshot import grouped
@@ -168,7 +168,7 @@ class _Acting(Generic[Ledger, Plan]):
     def _alters_own_object(self, action: Action) -> bool:
         """The ledger names it already, and undoing it means removing it, whatever its text."""
         is_object = action.change is not None and action.change.item.kind not in SETTINGS
-        return action.kind == MODIFY and is_object and self._stored.has(action.entry)
+        return is_object and bool(action.change and action.change.before) and self._stored.has(action.entry)
 
     def _close(self, actions: Sequence[Action]) -> None:
         if actions:

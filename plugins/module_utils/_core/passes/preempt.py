@@ -63,6 +63,10 @@ class Preemption(Section[Ledger, Plan]):
                 return replace(plan, snapshot=snapshot)
             time.sleep(0.2)
 
+    def needs_manager(self) -> bool:
+        """Only the shield does. If its write is refused, guests must still be suspended and resumed."""
+        return False
+
     def lines_found(self, stored: Ledger, plan: Plan) -> list[Line]:
         return journal_lines.found(stored, plan)
 

@@ -51,6 +51,7 @@ class Site:
         self.clock = clock
         self.copies_sought_at = 0  # when preemption last looked for jobs that qresub gave its note
         self.may_have_copied: dict[str, int] = {}  # the users whose jobs it has yet to look through, and since when
+        self.owners_due_at = 0.0  # when preemption next looks for pending owners
         self._rights_seen: set[bool] = set()
 
     def now(self) -> int:

@@ -2,40 +2,103 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 
+from ..cluster.resources import FreeResources, Needs
 from ..cluster.snapshot import Snapshot
 from ..gridengine import reader
 from ..gridengine.client import GridEngine
-from ..gridengine.rules import with_rules
+from ..gridengine.rules import with_host_access, with_rules
 from ..gridengine.scheduler_queries import places_refused
-from ..preempt.blocked import WaitingOwners
+from ..preempt import reasons
+from ..preempt.blocked import live_claims, serve_owners
+from ..preempt.ledger import Ledger
+from ..preempt.plan import BlockedOwner
 from ..preempt.policy import PreemptPolicy
+from ..preempt.ranks import GUEST, RanksAndCapacities
+from ..preempt.state import PlanningState, age
+from ..preempt.waiting import WaitingOwners
 
+_OWNERS_DESCRIBED = 500
+_GUESTS_DESCRIBED = 2000
 _JOBS_ASKED = 50
 
 
-def read_whole_cell(engine: GridEngine, usage: Snapshot, policy: PreemptPolicy, only: Collection[int] = ()) -> Snapshot:
-    """`usage` has the queue instances. With `only`, other pending jobs are left out."""
-    cell = reader.with_pending(engine, Snapshot(usage.time, instances=usage.instances, hosts=usage.hosts))
-    cell = replace(cell, pending=[row for row in cell.pending if not only or row.job in only], requeue_targets={})
-    if not (owners := WaitingOwners(cell, policy)).choices:
-        return cell
-    cell = reader.with_job_details(
-        engine, with_rules(engine, cell), {row.user: row.job for row in owners.choices}.values()
+def read_whole_cell(
+    engine: GridEngine, usage: Snapshot, policy: PreemptPolicy, ledger: Ledger, only: Collection[int] = ()
+) -> Snapshot:
+    """`usage` has the queue instances with their used slots. With `only`, other pending jobs are left out."""
+    cell = Snapshot(usage.time, instances=usage.instances, hosts=usage.hosts, requeue_targets={})
+    ranks = RanksAndCapacities(policy, cell)
+    guests_run = any(
+        each.used and GUEST <= ranks.rank(each.queue) < len(policy.tiers) for each in cell.instances.values()
     )
+    if not (guests_run or ledger.claims):
+        return cell
+    cell = reader.with_pending(engine, cell)
+    if only:
+        wanted = {*only, *(claim.job for claim in ledger.claims)}
+        cell = replace(cell, pending=[row for row in cell.pending if row.job in wanted])
     if not (owners := WaitingOwners(cell, policy)).choices:
         return cell
-    asked = [row.job for row in owners.choices][:_JOBS_ASKED]
-    cell = reader.with_task_details(engine, reader.with_tasks(engine, reader.with_job_details(engine, cell, asked)))
-    return replace(cell, requeue_targets={job: _targets(engine, cell, job) for job in asked})
+    cell = with_rules(engine, cell)
+    if cell.rules.name_groups:
+        cell = reader.with_job_details(engine, cell, {row.user: row.job for row in owners.choices}.values())
+    if not (owners := WaitingOwners(cell, policy)).choices:
+        return cell
+    before, cell = cell, reader.with_tasks(engine, cell)
+    if not (blocked := _blocked(cell, policy, ledger)):
+        return cell
+    cell = _with_details(engine, cell, owners, blocked)
+    if not policy.requeue_for_pending_owners:
+        return cell
+    # Where a job came or went during the read, qhost's amounts do not go with the tasks.
+    changing = {each.host for name, each in before.instances.items() if each.used != cell.instances[name].used}
+    due = [each for each in _blocked(cell, policy, ledger) if each.remedy.code == reasons.REQUEUE_DUE.code]
+    asked = [job for job in _in_turn(due) if cell.job(job).described][:_JOBS_ASKED]
+    return replace(cell, requeue_targets={job: _targets(engine, cell, job, changing) for job in asked})
 
 
-def _targets(engine: GridEngine, cell: Snapshot, job: int) -> tuple[str, ...]:
+def _blocked(cell: Snapshot, policy: PreemptPolicy, ledger: Ledger) -> list[BlockedOwner]:
+    state = PlanningState(cell, policy, ledger, cell.time)
+    state.claims = live_claims(state)
+    return serve_owners(state, may_requeue=False) or []
+
+
+def _in_turn(blocked: Sequence[BlockedOwner]) -> list[int]:
+    """The first job of each kind, then the second, so that one user's flood hides nobody."""
+    return [row.job for row in chain(*zip_longest(*(each.rows for each in blocked))) if row]
+
+
+def _with_details(
+    engine: GridEngine, cell: Snapshot, owners: WaitingOwners, blocked: Sequence[BlockedOwner]
+) -> Snapshot:
+    """Of the blocked jobs, of the hosts that they may use, and of the newest guests that may be in their way."""
+    usable = 0
+    for choice in (choice for each in blocked for choice in owners.choices[each.rows[0]]):
+        usable |= choice.instances
+    hosts = owners.listed(usable).by_host.keys()
+    shared = {resource for each in blocked for resource in each.lacking if not resource.pool.host}
+    free = FreeResources(Needs(cell))
+    guests = [
+        task
+        for task in sorted(cell.tasks, key=age)
+        if not hosts.isdisjoint(task.hosts) or (shared and not shared.isdisjoint(free.held_by(task)))
+    ]
+    named = [task for each in blocked for task in each.guests]
+    described = reader.with_task_details(engine, replace(cell, tasks=[*named, *guests[-_GUESTS_DESCRIBED:]]))
+    pending = _in_turn(blocked)[:_OWNERS_DESCRIBED]
+    return with_host_access(
+        engine, reader.with_job_details(engine, replace(described, tasks=cell.tasks), pending), hosts
+    )
+
+
+def _targets(engine: GridEngine, cell: Snapshot, job: int, changing: set[str]) -> tuple[str, ...]:
     """Requeueing costs work, so only the qmaster's positive answer counts."""
-    refused = places_refused(engine, job)
+    refused = places_refused(engine, cell, job)
     if refused is None:
         return ()
-    refused |= set(map(engine.cell.host_names(cell.hosts).resolve, refused))
+    refused |= changing.union(map(engine.cell.host_names(cell.hosts).resolve, refused))
     return tuple(name for name, each in cell.instances.items() if refused.isdisjoint((name, each.queue, each.host)))

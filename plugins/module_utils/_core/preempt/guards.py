@@ -92,12 +92,24 @@ class Guards:
         return terms
 
     def may_requeue(self, task: Task) -> bool:
+        return not self.not_requeued(task)
+
+    def not_requeued(self, task: Task) -> list[Reason]:
         """Grid Engine can be set to delete a job that is not rerunnable, so a doubt means no."""
-        job = self._snapshot.job(task.job)
+        job, tally = self._snapshot.job(task.job), self._ledger.tallies.get(task.run)
         rerunnable = job.rerun if job.rerun is not None else self._queues(task).rerun
-        left_alone = "t" in task.state or task.suspended_by_queue  # which a person may have done
-        in_the_clear = not (left_alone or any(self._out_of_reach(task)) or any(self._off_limits(task, job)))
-        return job.described and task.placed and rerunnable and in_the_clear
+        ours = task.run in self._ledger.suspensions and not task.suspended_by_queue
+        applying = {
+            reasons.UNDESCRIBED: not (job.described and task.placed),
+            reasons.NOT_RERUNNABLE: not rerunnable,
+            reasons.REQUEUE_REFUSED: tally and tally.requeue_refused,
+            # Dispatched again to a host that had such tasks, the job stays in Rt for good, however long after.
+            reasons.WOULD_HANG: job.sub_tasks,
+            reasons.NOT_REQUEUED_ACROSS_HOSTS: task.spans_hosts and not self._policy.requeue_multi_host_jobs,
+            reasons.SUSPENDED_BY_OTHERS: task.suspended and not ours,
+            reasons.IN_TRANSFER: "t" in task.state,
+        }
+        return [*self._off_limits(task, job), *self._out_of_reach(task), *filter(applying.get, applying)]
 
     def protected(self, task: Task) -> list[Reason]:
         """Why other guests go first."""

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ..cluster.actions import REQUEUE, SUSPEND, Action, EntryKey
-from ..cluster.ledger import BaseLedger
+from ..cluster.actions import REQUEUE, SUSPEND, Action, EntryKey, Item
+from ..cluster.ledger import BaseLedger, Owned
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 
@@ -63,6 +63,9 @@ class Claim(NamedTuple):
     since: int
     waiting_tasks: int  # 0 where the owner was already running
     spent: bool = False  # the owner did not take the room, so nothing more is requeued for it
+    guests: tuple[str, ...] = ()  # the tasks that were to be requeued
+    resources: tuple[str, ...] = ()  # the consumables that are kept from lower ranks on every host
+    pe: str = ""  # the parallel environment that is kept from them
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Ledger(BaseLedger):
 
     suspensions: Mapping[Run, Suspension] = field(default_factory=dict)
     tallies: Mapping[Run, Tally] = field(default_factory=dict)
-    shields: frozenset[str] = frozenset()
+    shields: frozenset[str] = frozenset()  # queue instances that release 1 disabled; see shield.py
     claims: tuple[Claim, ...] = ()
     overloads: Mapping[str, Overload] = field(default_factory=dict)
 
@@ -167,7 +170,13 @@ def reconcile(ledger: Ledger, snapshot: Snapshot, now: int) -> Ledger:
             if snapshot.task(run) or not any(map(snapshot.has_examined, tally.hosts))
         },
         shields=frozenset(disabled),
+        objects=ledger.objects if snapshot.our_objects is None else _as_found(ledger, snapshot.our_objects),
     )
+
+
+def _as_found(ledger: Ledger, texts: Mapping[Item, str]) -> dict[Item, Owned]:
+    found = {item: entry._replace(written=texts.get(item, entry.written)) for item, entry in ledger.objects.items()}
+    return {item: entry for item, entry in found.items() if entry.written}
 
 
 def _with_processor_times(ledger: Ledger, snapshot: Snapshot, now: int) -> Ledger:

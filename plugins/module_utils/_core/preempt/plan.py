@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..cluster.actions import DISABLE, ENABLE, REQUEUE, RESUME, SUSPEND, Action
-from ..cluster.model import Run
+from ..cluster.model import Part, Pending, Run, Task
 from ..cluster.plan import BasePlan
 from ..cluster.reasons import Reason
+from ..cluster.resources import Resource
 from ..cluster.snapshot import Snapshot, grouped
-from ..cluster.units import counted
+from ..cluster.units import counted, iso
 from .ledger import Ledger
 
+NAMED = 20  # hosts, guests or resources in one row
 ORDER = (SUSPEND, DISABLE, REQUEUE, RESUME, ENABLE)
 _AFTER = {SUSPEND: "suspended", RESUME: "running", REQUEUE: "requeued", DISABLE: "disabled", ENABLE: "enabled"}
 
@@ -32,6 +34,33 @@ class Sharing(NamedTuple):
     owner_users: tuple[str, ...]
 
 
+class BlockedOwner(NamedTuple):
+    """One user's pending jobs that ask for the same, and that guests alone keep out."""
+
+    rows: Sequence[Pending]  # the oldest first
+    parts: Sequence[Part]  # where one task would run
+    guests: Sequence[Task]  # those in its way there
+    lacking: Sequence[Resource]
+    remedy: Reason
+
+    def as_dict(self) -> dict[str, Any]:
+        oldest = self.rows[0]
+        return {
+            "job": str(oldest.job),
+            "jobs": len({row.job for row in self.rows}),
+            "tasks": sum(row.tasks for row in self.rows),
+            "user": oldest.user,
+            "queue": self.parts[0].queue,
+            "slots": oldest.slots,
+            "since": iso(oldest.submitted),
+            "lacking": list(map(str, self.lacking[:NAMED])),
+            "hosts": sorted({part.host for part in self.parts})[:NAMED],
+            "guests": [{"job": task.id, "user": task.user} for task in self.guests[:NAMED]],
+            "remedy_code": self.remedy.code,
+            "remedy": str(self.remedy),
+        }
+
+
 @dataclass(frozen=True)
 class Plan(BasePlan):
     ledger: Ledger
@@ -40,6 +69,7 @@ class Plan(BasePlan):
     loads: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # host: active slots before, and capacity
     waiting: bool = False  # for a victim that is still in `t`
     alarm: str = ""
+    blocked: Sequence[BlockedOwner] | None = None  # None if this pass did not look at pending jobs
     running_on: Mapping[Run, Reason] = field(default_factory=dict)  # of the tasks that are or will be in the ledger
     snapshot: Snapshot = field(default_factory=lambda: Snapshot(0))
 
@@ -62,6 +92,7 @@ class Plan(BasePlan):
         return {
             **super().result(done),
             "unrelieved": [item._asdict() for item in self.unrelieved_after(done)],
+            "blocked_owners": [owner.as_dict() for owner in self.blocked or ()],
             "suspended_tasks": len(suspended),
             "suspended_slots": sum(suspended.values()),
         }

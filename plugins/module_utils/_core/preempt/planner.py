@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..cluster.actions import ENABLE, REQUEUE, RESUME, SUSPEND, Action
+from ..cluster.actions import DISABLE, ENABLE, REQUEUE, RESUME, SUSPEND, Action
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 from . import blocked, reasons, resuming
@@ -15,7 +15,7 @@ from .plan import ORDER, Plan, Sharing, Unrelieved
 from .policy import PreemptPolicy
 from .ranks import GUEST, RanksAndCapacities
 from .requeueing import requeue_long_frozen
-from .shield import shield_actions
+from .shield import actions_for, shield_actions
 from .state import PlanningState
 from .suspending import relieve, why_overloaded
 
@@ -33,8 +33,7 @@ def plan_release(snapshot: Snapshot, ledger: Ledger, now: int) -> Plan:
     ledger = replace(reconcile(ledger, snapshot, now), claims=(), overloads={})
     tasks = filter(None, map(snapshot.task, sorted(ledger.suspensions)))
     actions = [Action(RESUME, reason, task) for task in tasks if not unsignallable(snapshot, task)]
-    actions += [Action(ENABLE, reason, instance=name) for name in sorted(ledger.shields)]
-    return Plan(ledger, actions, relieved=shared)
+    return Plan(ledger, actions + actions_for(ledger, {}, "", reason), relieved=shared, blocked=())
 
 
 def plan_stop(snapshot: Snapshot, ledger: Ledger, now: int) -> Plan:
@@ -68,8 +67,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     state.claims = blocked.live_claims(state)
 
     resuming.resume_overdue(state, may_stop)
-    if may_stop and policy.requeue_for_pending_owners:
-        blocked.unblock_owners(state)
+    blocked_owners = blocked.serve_owners(state, may_stop)
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
     for _round in range(4 * len(policy.tiers) + 4):
         before = dict(state.moves)
@@ -82,7 +80,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
         if state.moves == before:
             break
 
-    actions = sorted([*state.moves.values(), *shield_actions(state)], key=lambda action: ORDER.index(action.kind))
+    actions = sorted([*state.moves.values(), *shield_actions(state)], key=_place_in_order)
     left = {host: _overload(state, host) for host in hosts if state.excess(host)}
     ended = {host: past for host, past in {**began, **state.ledger.overloads}.items() if host not in left}
     return Plan(
@@ -95,6 +93,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
         relieved=_shared(ended, state.now),
         loads={host: (load, state.ranks.capacity(host)) for host, load in loads.items() if _is_sized(state, host)},
         waiting=bool(in_transfer),
+        blocked=blocked_owners,
         alarm=alarm,
         errors=[*filter(None, [alarm]), *_escape_alarms(state)],
         running_on={
@@ -103,6 +102,10 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
             if state.snapshot.task(task.run) and (why := state.guards.runs_on(task))
         },
     )
+
+
+def _place_in_order(action: Action) -> int:
+    return ORDER.index(action.kind if action.kind in ORDER else ENABLE if action.undoes else DISABLE)
 
 
 def _shared(overloads: Mapping[str, Overload], now: int) -> list[Sharing]:

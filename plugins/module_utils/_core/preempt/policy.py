@@ -83,7 +83,7 @@ class PreemptPolicy:
     resume_delay: int = option("duration", "Resume a task only when it has had room for this long.", 0, minimum=0)
 
     requeue_for_pending_owners: bool = option(
-        "bool", "Requeue rerunnable guests whose host slots or consumables are all that keep an owner pending.", False
+        "bool", "Requeue rerunnable guests whose slots or consumables are all that keep an owner pending.", False
     )
     requeue_multi_host_jobs: bool = option(
         "bool", "Requeue rerunnable guests that span hosts, where suspending the others is not enough.", False
@@ -96,7 +96,7 @@ class PreemptPolicy:
     )
 
     shield: bool = option(
-        "bool", "Disable a host's guest queue instances while owners fill it or suspended guests wait for it.", False
+        "bool", "Keep new guests off a host while owners fill it or suspended guests wait for it.", False
     )
     brake_share: float | None = option(
         "float",
@@ -130,6 +130,11 @@ class PreemptPolicy:
     @property
     def tiers(self) -> tuple[tuple[str, ...], ...]:
         return (self.priority_queues,) if self.priority_queues else self.priority_tiers or ()
+
+    @property
+    def may_shield(self) -> bool:
+        """Room is kept by a quota set, which only a manager may write."""
+        return self.shield or self.requeue_for_pending_owners or self.requeue_multi_host_jobs
 
     @property
     def hostgroups(self) -> list[str]:

@@ -46,6 +46,22 @@ MAIN_GROUP_ONLY = Reason("main_group_only", "with ENABLE_ADDGRP_KILL=false, only
 NOTIFIED = Reason("notified", "a -notify job runs on for {seconds} s, which NOTIFY_SUSP=none in execd_params prevents")
 ESCAPES = Reason("escapes", "{user}, or an operator, keeps resuming it")
 
+# Why a guest is not requeued.
+NOT_RERUNNABLE = Reason("not_rerunnable", "it is not rerunnable")
+REQUEUE_REFUSED = Reason("requeue_refused", "Grid Engine has refused to requeue it")
+WOULD_HANG = Reason("would_hang", "it has tasks from qrsh -inherit, and such a job can hang when it starts again")
+NOT_REQUEUED_ACROSS_HOSTS = Reason("not_requeued_across_hosts", "it spans several hosts", "requeue_multi_host_jobs")
+SUSPENDED_BY_OTHERS = Reason("suspended_by_others", "a person or its queue has suspended it")
+IN_TRANSFER = Reason("in_transfer", "it is still being started")
+
+# What would let a blocked owner in.
+REQUEUE_DUE = Reason("requeue_due", "job {guests} is requeued for it")
+REQUEUE_IS_OFF = Reason(
+    "requeue_is_off", "requeue_for_pending_owners would requeue job {guests} for it", "requeue_for_pending_owners"
+)
+GUEST_MUST_END = Reason("guest_must_end", "job {job} of {user} must end first, and is not requeued because {why}")
+ROOM_NOT_TAKEN = Reason("room_not_taken", "it did not take the room that was made for it, so no more is requeued")
+
 # Why other guests go first.
 JUST_STARTED = Reason("just_started", "it is in its first {seconds} s", "min_run_time")
 SUSPENDED_OFTEN = Reason("suspended_often", "it has reached max_suspensions ({times})", "max_suspensions")
@@ -63,7 +79,12 @@ LEFT_POLICY = Reason("left_policy", "its queue is no longer one that the policy 
 NO_ROOM_TO_RESUME = Reason("no_room_to_resume", "{why}, and {host} has no room for it", "requeue_at_h_rt_share")
 SPANS_HOSTS = Reason("spans_hosts", "it spans several hosts, and its slots on {host} are needed for {owners}")
 SUSPENDED_TOO_LONG = Reason("suspended_too_long", "it has been suspended for {seconds} s or more")
-OWNER_PENDING = Reason("owner_pending", "job {job} of {user} is pending for want of {lacking} on {host}")
+OWNER_PENDING = Reason("owner_pending", "job {job} of {user} is pending for want of {lacking}")
+KEEPS_ROOM = Reason("keeps_room", "keeps the room that a requeue freed on {host} for job {job}")
+KEEPS_SHARED = Reason("keeps_shared", "keeps what a requeue freed in the cell for a pending owner")
+OWNERS_FILL = Reason("owners_fill", "owners fill {host}")
+GUESTS_WAIT = Reason("guests_wait", "suspended guests wait for {host}")
+ROOM_AGAIN = Reason("room_again", "its host has room for guests again")
 RELEASED = Reason("released", "preemption is released or switched off")
 
 # Why a host stays overloaded.

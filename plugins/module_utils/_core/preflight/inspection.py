@@ -28,7 +28,9 @@ def inspect(
     signal = guests = None
     if not any(finding.id == "admin_host" for finding in found):  # else the qmaster answers no more questions
         signal = wake_up.best_signal(site.engine)
-        found += access.rights(site, user, manager=bool(dispatch_policy))
+        found += access.rights(
+            site, user, manager=bool(dispatch_policy or (preempt_policy and preempt_policy.may_shield))
+        )
         found += access.stale_reads(site)
         if not any(finding.id == "sge_qstat" for finding in found):
             found += [Finding("unrecorded", WARNING, *complaint) for complaint in unrecorded(site)]

@@ -25,6 +25,7 @@ from ..gridengine.client import GridEngine
 from ..gridengine.run_facts import hosts_with_agent
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
+from . import owners as owners_limits
 from . import quotas
 from .finding import ERROR, WARNING, Finding, some
 
@@ -52,6 +53,9 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
         yield from _host_limits(engine, owners, guests)
     yield from _global_consumables(engine)
     yield from quotas.findings(engine, {queue: layout.rank(queue) for queue in queues})
+    yield from owners_limits.findings(
+        engine, policy, *({i.name: i.settings for i in side} for side in (owners, guests))
+    )
     yield from _load_thresholds(engine, owners)
     yield from _subordination(layout, owners)
     yield from _ineffective_suspension(engine, policy, guests)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..cluster.names import matches, printable
-from ..cluster.objects import QUOTA_SETS, QuotaRule, entries
+from ..cluster.names import printable
+from ..cluster.objects import QUOTA_SETS, QuotaRule
+from ..cluster.quotas import filter_admits
 from ..gridengine import objects
 from ..gridengine.client import GridEngine
 from ..preempt.ranks import GUEST
@@ -21,8 +22,8 @@ def findings(engine: GridEngine, ranks: Mapping[str, int]) -> Iterator[Finding]:
         unclaimed = {queue for queue, rank in ranks.items() if rank >= GUEST}
         for rule in map(printable, found["limit"].splitlines()):
             filters = QuotaRule.parse(rule).filters
-            covered = {queue for queue in unclaimed if _admits(filters.get("queues", "*"), queue)}
-            everyone = all(filters.get(kind, "*") == "*" for kind in ("users", "projects"))
+            covered = {queue for queue in unclaimed if filter_admits(QuotaRule.parse(rule), "queues", queue)}
+            everyone = all(filters.get(kind, "*").strip("{}") == "*" for kind in ("users", "projects"))
             if everyone and not filters.get("queues", "").startswith("{") and len({ranks[q] for q in covered}) > 1:
                 yield Finding(
                     "quota",
@@ -35,9 +36,3 @@ def findings(engine: GridEngine, ranks: Mapping[str, int]) -> Iterator[Finding]:
                 value.strip("{}") == "*" for kind, value in filters.items() if kind not in ("name", "queues", "pes")
             ):
                 unclaimed -= covered if "pes" not in filters else set()  # only a set's first matching rule counts
-
-
-def _admits(expression: str, queue: str) -> bool:
-    names = entries(expression.strip("{}"))
-    excluded = [name[1:] for name in names if name.startswith("!")]
-    return matches(queue, [name for name in names if name[0] != "!"] or ["*"]) and not matches(queue, excluded)

@@ -83,14 +83,9 @@ class Planned(Rule):
                 run = action.task.run
                 {SUSPEND: host.freeze, RESUME: host.thaw, REQUEUE: host.requeue}[action.kind](run)
             else:
-                self._switch(host, action.instance, action.kind == DISABLE)
+                (host.closed.add if action.kind == DISABLE else host.closed.discard)(action.instance.partition("@")[0])
         self._ledger = plan.ledger.after(plan.actions, now) if plan.actions else plan.ledger
         self.wake = min((time for time in self._turning_points(host, snapshot) if time > now), default=NEVER)
-
-    def _switch(self, host: HostReplay, name: str, disabled: bool) -> None:
-        instance = self._instances[name]._replace(state="d" if disabled else "")
-        self._instances = {**self._instances, name: instance}
-        (host.closed.add if disabled else host.closed.discard)(instance.queue)
 
     def _turning_points(self, host: HostReplay, snapshot: Snapshot) -> Iterator[int]:
         """The times at which the plan can change though no task comes or goes."""

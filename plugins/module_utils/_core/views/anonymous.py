@@ -11,6 +11,7 @@ from ..cluster.names import matches
 from ..cluster.snapshot import Snapshot
 from ..errors import PolicyError, explained
 from ..options import declared, option
+from ..preempt import shield
 from ..preempt.ledger import Ledger
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities
@@ -123,9 +124,10 @@ def anonymous_ledger(names: Anonymizer, ledger: Ledger) -> Ledger:
             for run, entry in ledger.suspensions.items()
         },
         tallies={run: rebuilt(it, _TALLY_NUMBERS, hosts=hosts(it)) for run, it in ledger.tallies.items()},
+        objects=shield.renamed(ledger, names.instance),
         shields=frozenset(map(names.instance, sorted(ledger.shields))),
         claims=tuple(
-            rebuilt(claim, ("job", "rank", "since", "waiting_tasks", "spent"), host=names.host(claim.host))
+            rebuilt(claim, ("job", "rank", "since", "waiting_tasks", "spent", "guests"), host=names.host(claim.host))
             for claim in ledger.claims
         ),
         overloads={

@@ -74,7 +74,7 @@ def from_cell(site: Site, options: ReportOptions) -> Evidence:
     snapshot = read_snapshot(site.engine, EVERYTHING if policy else ReadScope(tasks=True, pending=True), site.now())
     snapshot = site.inspector.with_facts(snapshot) if policy else snapshot
     if policy and policy.requeue_for_pending_owners:
-        cell = read_whole_cell(site.engine, snapshot, policy)
+        cell = read_whole_cell(site.engine, snapshot, policy, Ledger())
         snapshot = replace(snapshot, rules=cell.rules, requeue_targets=cell.requeue_targets)
     evidence = _begin(snapshot, options)
     evidence.warnings += check_names(evidence.policy, objects.names(site.engine, QUEUES), snapshot)
