@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import require
+from tests.lab.agents import Agents, install_jsv
 from tests.lab.cluster import Cluster, why_unavailable
 from tests.lab.jobs import Jobs
 from tests.lab.product import COMMAND, Controller, Product, write_config
@@ -25,6 +26,15 @@ from tests.lab.shims import Shims
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "1"))
 SEED = int(os.environ.get("SOAK_SEED", "1"))
+NODES = ("node1", "node2", "node3")
+JOB = """#!/bin/sh
+if [ "$PE" = mpi ]; then
+    PATH=$PATH:/usr/bin mpirun --bind-to none --mca orte_tmpdir_base "$TMPDIR" /bin/sleep $1 || exit
+else
+    sleep $1
+fi
+touch {finished}/$JOB_ID.$SGE_TASK_ID
+"""
 # The machine's clock is not ours to set, so the controller's wall clock is shifted by the number in a file.
 SHIFTED_CLOCK = """
 import os, pathlib, time
@@ -45,8 +55,12 @@ class Soak:
         self.shift.write_text("0")
         cluster.run("mount", "-t", "tmpfs", "-o", "size=4m,mode=755", "tmpfs", self.disk)
         cluster.set_global(max_unheard="0:0:10")
+        cluster.set_global(execd_params="NOTIFY_SUSP=none,ENABLE_ADDGRP_KILL=true")
+        install_jsv(cluster)
+        self.agents = Agents(cluster)
+        self.agents.start(*NODES)  # by when execd has the new settings too
         self.script = cluster.folder / "job.sh"
-        self.script.write_text(f"#!/bin/sh\nsleep $1\ntouch {self.finished}/$JOB_ID.$SGE_TASK_ID\n")
+        self.script.write_text(JOB.format(finished=self.finished))
         self.script.chmod(0o755)
         policy = {"priority_queues": ["owner.q"], "slots_per_host": 4, "shield": True, "resume_delay": 1}
         order = {"job_order": "no_sort", "strict_fifo": True}
@@ -89,6 +103,8 @@ class Soak:
         owner = chance.random() < 0.35
         tasks = chance.choice([0, 0, 0, 3])
         options = chance.choice([(), (), ("-pe", "smp", 2), ("-pe", "smp", 3), ("-notify",), ("-l", "h_rt=900")])
+        options = ("-pe", "mpi", 2) if not owner and chance.random() < 0.1 else options
+        self.counts.update(word for word in ("mpi", "-notify", "h_rt=900") if word in options)
         options += ("-t", f"1-{tasks}") if tasks else ()
         qsub = ("qsub", "-terse", "-b", "y", "-o", "/dev/null", "-j", "y", "-q", "owner.q" if owner else "guest.q")
         seconds = chance.randint(1, 6) if owner else chance.randint(5, 20)
@@ -100,10 +116,7 @@ class Soak:
     def suspend(self, chance, states):
         details = (task for task, state in states.items() if state == "r")
         task = chance.choice([None, *details])
-        harmless = task and "notify:                     TRUE" not in self.cluster.run(
-            "qstat", "-j", task.partition(".")[0]
-        )
-        if harmless and " - suspended" in self.cluster.run("qmod", "-sj", task):
+        if task and " - suspended" in self.cluster.run("qmod", "-sj", task):
             self.counts["suspended by people"] += 1
             if task in self.in_ledger():  # laid over an entry, and so not to be told from ours
                 self.cluster.run("qmod", "-usj", task)
@@ -131,6 +144,12 @@ class Soak:
             time.sleep(self.chance.uniform(0.3, 3))
             self.controller.stop(signal.SIGKILL)
             self.start_controller()
+
+    def kill_agent(self):
+        node = self.chance.choice(NODES)
+        self.agents.stop(node, number=signal.SIGKILL)
+        time.sleep(self.chance.uniform(0, 6))
+        self.agents.start(node, reported=False)
 
     def restart_qmaster(self):
         self.cluster.stop_qmaster()
@@ -187,7 +206,7 @@ class Soak:
     def endure(self):
         """Kills come only in the first third, so that one process lives long enough to show a leak."""
         faults = [self.restart_qmaster, self.cut_off_node, self.hang_qstat, self.cut_qstat_short, self.fill_disk]
-        faults += [self.rotate_log, self.truncate_log, self.step_clock]
+        faults += [self.rotate_log, self.truncate_log, self.step_clock, self.kill_agent]
         started, usage = time.monotonic(), []
         while not usage or time.monotonic() - started < SECONDS:
             kills = [self.kill_controller] if time.monotonic() - started < SECONDS / 3 else []
@@ -208,7 +227,7 @@ class Soak:
 
 
 @pytest.mark.xdist_group("soak")
-def test_nothing_is_lost_frozen_or_undone():
+def test_nothing_is_lost_left_suspended_or_undone():
     require(why_unavailable())
     with Cluster.start() as cluster, Shims(cluster) as shims, ThreadPoolExecutor() as pool:
         soak = Soak(cluster, shims)
@@ -247,3 +266,4 @@ def test_nothing_is_lost_frozen_or_undone():
         assert memory[1] < memory[0] + 2
         assert files[1] <= files[0] + 1
         assert soak.controller.stop() == 0
+        soak.agents.stop()
