@@ -36,6 +36,7 @@ from .watcher import MAX_AGE
 AGENT = "gridwarden_agent"
 _SURVEY_EVERY = 60
 _SAMPLE_EVERY = 3  # agents and processor times change only with a load report
+_LONGEST_SAMPLE_GAP = 30
 _USUAL_REPORT_TIME = 40
 _ADDGRP_KILL = "ENABLE_ADDGRP_KILL"
 _NOTIFY_SUSP_NONE = "2"  # as notify_susp_type
@@ -73,13 +74,13 @@ class RunInspector:
         return self._agents
 
     def with_facts(self, snapshot: Snapshot, urgent: bool = False) -> Snapshot:
-        """While an owner waits, only the -notify tasks are looked into, since the choice depends on them."""
+        """While an owner waits, no command is run, unless a -notify task's safety depends on it."""
         if not snapshot.tasks:
             return snapshot
         notifying = _tasks_of(snapshot, lambda job: job.notify)
         suspended = [] if urgent else [task for task in snapshot.tasks if "s" in task.state]
         cpu = self._processor_times(snapshot) if suspended else {}
-        every_task = not urgent and snapshot.examined is not None  # of a few hosts, but not of a whole cell
+        every_task = snapshot.examined is not None  # of a few hosts, but not of a whole cell
         self._read_spool(snapshot, snapshot.tasks if every_task else [*notifying, *suspended])
         runs = {**self._spooled, **self._from_history(snapshot, [t for t in notifying if t.run not in self._spooled])}
         agents = self.agents(snapshot, urgent)
@@ -114,6 +115,9 @@ class RunInspector:
 
     def _processor_times(self, snapshot: Snapshot) -> Mapping[str, float]:
         """By task id, since some dialects give no start time under -ext."""
+        may_have_new_owner = snapshot.remembered != snapshot.examined
+        if may_have_new_owner and not self._is_due("cpu", snapshot.time, _LONGEST_SAMPLE_GAP):
+            return {} if self._is_due("cpu", snapshot.time, _SAMPLE_EVERY) else self._cpu
         if self._is_due("cpu", snapshot.time, _SAMPLE_EVERY):
             listing = reader.start_qstat(self._engine, "s", "-ext").output()
             with reading("qstat's reply"):
@@ -157,7 +161,7 @@ class RunInspector:
         return max(known, default=_USUAL_REPORT_TIME)
 
     def _read_spool(self, snapshot: Snapshot, tasks: Collection[Task]) -> None:
-        unknown = [task for task in tasks if task.run not in self._spooled]
+        unknown = [task for task in tasks if task.run not in self._spooled and "t" not in task.state]
         hosts = {host for task in unknown for host in task.hosts}
         self._read_hosts(snapshot, {part.host for task in tasks for part in task.parts} - self._hosts.keys())
         folders = {

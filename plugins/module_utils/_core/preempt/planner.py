@@ -14,7 +14,7 @@ from .ledger import Ledger, Overload, Tally, reconcile
 from .plan import ORDER, Plan, Sharing, Unrelieved
 from .policy import PreemptPolicy
 from .ranks import GUEST, RanksAndCapacities
-from .requeueing import requeue_long_frozen
+from .requeueing import requeue_long_suspended
 from .shield import actions_for, shield_actions
 from .state import PlanningState
 from .suspending import relieve, why_overloaded
@@ -76,7 +76,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
         if may_stop:
             resuming.swap_long_suspended(state)
         if may_stop and state.moves == before:
-            requeue_long_frozen(state, delayed)  # which frees slots, if the task ran on
+            requeue_long_suspended(state, delayed)  # which frees slots, if the task ran on
         if state.moves == before:
             break
 

@@ -39,7 +39,7 @@ def requeue_spanning(state: PlanningState, host: str, suspendable: Sequence[Task
         state.requeue(tasks[position].task, reason, owners)
 
 
-def requeue_long_frozen(state: PlanningState, about_to_resume: Container[Run]) -> None:
+def requeue_long_suspended(state: PlanningState, about_to_resume: Container[Run]) -> None:
     limit = state.policy.requeue_frozen_after
     for run, task in sorted(state.suspended.items()):
         entry = state.ledger.suspensions.get(run)
