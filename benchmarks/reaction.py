@@ -1,12 +1,12 @@
 """Three real hosts: when a guest's process stops and runs again, beside one that native subordination suspends."""
 
 import random
-import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median, quantiles
 
 from tests.lab.cluster import Cluster
 from tests.lab.jobs import Jobs
@@ -28,21 +28,31 @@ def run(parts=PARTS):
         cluster.add_queue("native.q")
         cluster.set_queue("owner.q", subordinate_list="slots=1(native.q:0:sr)")
         jobs.wait_running(jobs.submit("guest.q@node1", slots=4), jobs.submit("native.q@node1", seconds=3601))
-        events = cluster.folder / "starts"
-        stamping = "while read -r line; do [[ $line != JOB_START* ]] || echo $EPOCHREALTIME; done"
-        cluster.run("bash", "-c", f"cd /proc; (qevent -ts | {stamping}) >{events} 2>/dev/null &")  # ends with the cell
+        stamping = f"while read -r line; do echo $EPOCHREALTIME $line; done >{cluster.folder}/events"
+        cluster.run("bash", "-c", f"cd /proc; (qevent -ts | {stamping}) &>/dev/null &")  # it ends with the cell
         with controlled(cluster) as controller:
             if "idle" in parts:
                 yield from idle_cost(cluster, controller)
             if "monitored" in parts:
-                stop, start, _heard, resume, native = trials(cluster, events)
-                yield at_most(1, "Dispatch to the guest's stop, MONITOR=1", stop, "to the owner's start", start, "ms")
-                yield at_most(1.25, "Owner's end to the guest's resume, MONITOR=1", resume, "native", native, "ms")
+                stops, starts, _reports, *resumes = trials(cluster)
+                what = "Dispatch to the guest's stop, MONITOR=1: median"
+                yield at_most(1, what, median(stops), "to the owner's start", median(starts), "ms")
+                yield resuming("MONITOR=1", *resumes)
             if "default" in parts:
                 cluster.use_default_scheduler()
-                stop, _start, heard, resume, native = trials(cluster, events)
-                yield at_most(1.25, "Dispatch to the guest's stop, default scheduler", stop, "to qevent", heard, "ms")
-                yield at_most(1.25, "Owner's end to the resume, default scheduler", resume, "native", native, "ms")
+                stops, _starts, reports, *resumes = trials(cluster)
+                what = "Dispatch to the guest's stop, default scheduler: 90th percentile"
+                yield at_most(1.25, what, late(stops), "to a bare qevent's report", late(reports), "ms")
+                yield resuming("default scheduler", *resumes)
+
+
+def resuming(setting, ours, native):
+    what = f"Owner's end to the guest's resume, {setting}: median"
+    return at_most(1.25, what, median(ours), "native", median(native), "ms")
+
+
+def late(delays):
+    return quantiles(delays, n=10, method="inclusive")[-1]
 
 
 @contextmanager
@@ -56,8 +66,8 @@ def controlled(cluster):
         controller.stop()
 
 
-def trials(cluster, events):
-    """Median milliseconds. Native subordination's stop marks the dispatch, and the owner notes its start and end."""
+def trials(cluster):
+    """Milliseconds. Native subordination's stop marks the dispatch, and the owner notes its start and end."""
     chance, clock, script = random.Random(1), cluster.folder / "clock", cluster.folder / "owner.sh"
     script.write_text(f"#!/bin/bash\necho $EPOCHREALTIME >{clock}\nsleep $1\necho $EPOCHREALTIME >>{clock}\n")
     script.chmod(0o755)
@@ -75,17 +85,17 @@ def trials(cluster, events):
         for trial in range(TRIALS):
             ours, native = pool.submit(stop_and_resume, 3600), pool.submit(stop_and_resume, 3601)
             time.sleep(chance.uniform(0.5, 1.5))  # out of step with the scheduler's and the controller's seconds
-            qsub = ("qsub", "-q", "owner.q@node1", "-b", "y", "-shell", "n", "-o", "/dev/null", "-j", "y")
-            submitted = time.time()
-            cluster.run(*qsub, script, 1.5 + trial / TRIALS)
+            qsub = ("qsub", "-terse", "-q", "owner.q@node1", "-b", "y", "-shell", "n", "-o", "/dev/null", "-j", "y")
+            owner = cluster.run(*qsub, script, 1.5 + trial / TRIALS).strip()
             if "MONITOR" not in cluster.run("qconf", "-ssconf"):
                 cluster.run("qconf", "-tsm")  # in place of a wait of up to 15 s
             (stopped, resumed), (dispatched, natively) = ours.result(), native.result()
             started, ended = map(float, clock.read_text().split())
-            heard = min(moment for moment in map(float, events.read_text().split()) if moment > submitted)
-            after_dispatch = [moment - dispatched for moment in (stopped, started, heard)]
+            events = (cluster.folder / "events").read_text().splitlines()
+            reported = next(float(line.split()[0]) for line in events if f"JOB_START ({owner}." in line)
+            after_dispatch = [moment - dispatched for moment in (stopped, started, reported)]
             rows.append((*after_dispatch, resumed - ended, natively - ended))
-    return [1000 * statistics.median(column) for column in zip(*rows)]
+    return [[1000 * seconds for seconds in column] for column in zip(*rows)]
 
 
 def idle_cost(cluster, controller):

@@ -12,7 +12,7 @@ from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.gridengine.client import GridEngine
 
 _RETRY_SECONDS = 5
-_SILENCE_SECONDS = 60  # it prints a line every second while it is connected
+_SILENCE_SECONDS = 60  # it prints a line every few seconds while it is connected
 _PR_SET_PDEATHSIG = 1
 _EVENTS = (b"JOB_START", b"JOB_FINISH", b"JOB_DEL")
 
