@@ -67,7 +67,7 @@ def refused_by_jsv(engine: GridEngine, switches: Collection[str]) -> list[str]:
 
 
 class InstanceSettings:
-    """Starts reading the settings of some queue instances, except their slots, which qhost gives.
+    """Starts reading the settings of some queue instances.
 
     Asking for one instance costs as much as the cell has, so that is done only where a queue varies by host.
     """
@@ -80,7 +80,7 @@ class InstanceSettings:
     def attributes(self) -> dict[str, Attributes]:
         queues = {found.get("qname"): found for found in objects.parse(self._call.text() if self._call else "")}
         for queue in queues.values():
-            queue.pop("slots", None)
+            queue.pop("slots", None)  # these vary the most, and qhost has given them
         uniform = {name for name, queue in queues.items() if not any("[" in value for value in queue.values())}
         varied = [instance for instance in self._instances if instance.queue not in uniform]
         wanted = {f"{each.queue}@*" if len(varied) > _NAMED_ONE_BY_ONE else each.name for each in varied}
@@ -90,7 +90,10 @@ class InstanceSettings:
             for found in objects.read_instances(self._engine, sorted(wanted))
         }
         settings = {
-            each.name: queues[each.queue] if each.queue in uniform else own.get(each.name, {})
+            each.name: {
+                **(queues[each.queue] if each.queue in uniform else own.get(each.name, {})),
+                "slots": str(each.slots),
+            }
             for each in self._instances
         }
         for name, found in settings.items():
