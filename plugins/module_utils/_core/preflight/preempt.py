@@ -53,9 +53,8 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
         yield from _host_limits(engine, owners, guests)
     yield from _global_consumables(engine)
     yield from quotas.findings(engine, {queue: layout.rank(queue) for queue in queues})
-    yield from owners_limits.findings(
-        engine, policy, *({i.name: i.settings for i in side} for side in (owners, guests))
-    )
+    sides = ({item.name: {**item.settings, "slots": str(item.slots)} for item in side} for side in (owners, guests))
+    yield from owners_limits.findings(engine, policy, *sides)
     yield from _load_thresholds(engine, owners)
     yield from _subordination(layout, owners)
     yield from _ineffective_suspension(engine, policy, guests)
