@@ -1,6 +1,8 @@
 ---
 bugfixes:
-  - Dispatch lifts its holds and removes its quota sets even when the state folder's disk is full, and never does so twice. ``gridwarden status`` fails while that disk is full.
+  - >-
+    Dispatch lifts its holds and removes its quota sets even when the state folder's disk is full, and never does so
+    twice. ``gridwarden status`` fails while that disk is full.
   - A deletion or a requeue is journalled before it is sent, and is reported as a change even if it cannot be confirmed.
   - A command that takes effect late no longer leaves a job suspended or held for good.
   - A note that could not be written or removed is tried again.

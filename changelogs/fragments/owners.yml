@@ -21,5 +21,7 @@ breaking_changes:
 bugfixes:
   - The shield no longer enables a queue instance that a person has disabled, or puts an advance reservation into error.
   - When Grid Engine refuses to requeue a guest, the next cheapest is taken.
-  - Dispatch no longer holds a job as unsatisfiable for an ``h_rt`` above a queue's ``s_rt``, and ``hold`` asks the qmaster first. A job that asks for a load value, which the qmaster cannot judge, is only reported.
+  - >-
+    Dispatch no longer holds a job as unsatisfiable for an ``h_rt`` above a queue's ``s_rt``, and ``hold`` asks the
+    qmaster first. A job that asks for a load value, which the qmaster cannot judge, is only reported.
   - Dispatch keeps a host for a starving job that asks for exclusive use, and lets a job that asks for ``mem_free`` start under strict FIFO.
