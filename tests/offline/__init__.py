@@ -1,1 +1,1 @@
-"""Tests that need no cluster, but a browser or many runs of Ansible."""
+"""Tests that need no cluster, but a browser, many runs of Ansible or many seconds."""
