@@ -10,10 +10,11 @@ from plugins.module_utils._core.preempt.policy import PreemptPolicy
 from plugins.module_utils._core.version import VERSION
 from plugins.plugin_utils._cli.main import COMMANDS
 from plugins.plugin_utils._controller.config import Config
-from plugins.plugin_utils._controller.health import BLOCKED_METRICS, METRICS
+from plugins.plugin_utils._controller.metrics import METRICS, QUEUE_METRICS
 from tests.lab.product import PROJECT
 
 PAGES = sorted([PROJECT / "README.md", *PROJECT.glob("docs/*.md"), *PROJECT.glob("roles/*/README.md")])
+ACTIONS = "Confirmed actions, by the label `action`."
 
 
 def options_table(cls):
@@ -24,18 +25,25 @@ def options_table(cls):
     return "| Option | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
 
 
-def metrics_table():
-    rows = [(name, meaning) for name, _kind, _field, meaning in METRICS]
-    rows.append(("actions_total", "Confirmed actions, by the label `action`."))
-    rows += [(name, f"{meaning} By the label `queue`.") for name, meaning, _value in BLOCKED_METRICS]
+def metrics_table(rows):
     return "| Metric | Meaning |\n|---|---|\n" + "".join(f"| `gridwarden_{name}` | {text} |\n" for name, text in rows)
+
+
+def alerts_table():
+    [group] = yaml.safe_load((PROJECT / "monitoring/alerts.yml").read_text())["groups"]
+    rows = (
+        f"| `{rule['alert']}` | {rule['for']} | {rule['annotations']['description']} |\n" for rule in group["rules"]
+    )
+    return "| Alert | After | What it means |\n|---|---|---|\n" + "".join(rows)
 
 
 def rendered(page):
     tables = {
         "options: PreemptPolicy": options_table(PreemptPolicy),
         "options: Config": options_table(Config),
-        "metrics": metrics_table(),
+        "metrics": metrics_table([*((row[0], row[3]) for row in METRICS), ("actions_total", ACTIONS)]),
+        "queue metrics": metrics_table(QUEUE_METRICS.items()),
+        "alerts": alerts_table(),
     }
     block = re.compile(r"<!-- ([^>]+) -->\n(?:\|.*\n)*<!-- end -->")
     return block.sub(lambda found: f"<!-- {found[1]} -->\n{tables[found[1]]}<!-- end -->", page.read_text())

@@ -10,44 +10,17 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ...module_utils._core.cluster.names import short
-from ...module_utils._core.cluster.snapshot import grouped
-from ...module_utils._core.cluster.units import timestamp
 from ...module_utils._core.errors import GridwardenError
 from ...module_utils._core.options import fingerprint
 from ...module_utils._core.passes.site import Site
-from ...module_utils._core.preempt.plan import ORDER
 from ...module_utils._core.store.files import replace_file
 from ...module_utils._core.store.status import Status, read_status, write_status
 from ...module_utils._core.version import VERSION
+from . import metrics
 from .config import Config
 
 log = logging.getLogger("gridwarden")
 
-# Metric, type, the status field that it shows, and its help.
-METRICS = (
-    ("last_good_pass_timestamp_seconds", "gauge", "last_good_pass", "When the last pass without an error ended."),
-    ("pass_duration_seconds", "gauge", "pass_seconds", "How long the last pass took."),
-    ("reaction_seconds", "gauge", "reaction_seconds", "From the last wake-up that led to a suspension, to its qmod."),
-    ("suspended_slots", "gauge", "suspended_slots", "Slots of the tasks that are suspended by us."),
-    ("suspended_tasks", "gauge", "suspended_tasks", "Tasks that are suspended by us."),
-    ("overload_slots", "gauge", "overload_slots", "Slots beyond capacity that are left on hosts with owners."),
-    ("running_on_tasks", "gauge", "running_on_tasks", "Suspended tasks on those hosts, not known to have stopped."),
-    ("brake", "gauge", "brake", "1 while the brake holds suspensions back."),
-    ("released", "gauge", "released", "1 while enforcement is released."),
-    ("acting", "gauge", "acting", "1 on the acting qmaster, 0 on a standby."),
-    ("shadow", "gauge", "shadow", "1 in shadow mode."),
-    ("passes_total", "counter", "passes", "Passes made."),
-    ("errors_total", "counter", "error_count", "Passes and reloads that had an error."),
-)
-# Each has a line for each priority queue that has blocked owners.
-BLOCKED_METRICS: tuple[tuple[str, str, Callable[[list[Status]], int]], ...] = (
-    ("blocked_owner_jobs", "Pending owners that guests alone keep out.", lambda rows: sum(row["jobs"] for row in rows)),
-    (
-        "blocked_owner_since_timestamp_seconds",
-        "When the oldest of them was submitted.",
-        lambda rows: min(timestamp(row["since"]) for row in rows),
-    ),
-)
 _CARRIED_OVER = ("passes", "error_count", "actions", "last_good_pass", "good_policy", "shadowed", "reaction_seconds")
 
 
@@ -55,11 +28,12 @@ class Health:
     def __init__(self, site: Site, path: Path, mode: str) -> None:
         self._site = site
         self._metrics_file = Path()
+        self.by_queue: metrics.ByQueue = {}
         self._complaints: dict[str, Sequence[str]] = {}
         self._logged: set[str] = set()
         earlier = read_status(site.folder)
         self.status: Status = {
-            **{field: 0 for _name, _type, field, _help in METRICS},
+            **{field: 0 for _name, _type, field, _help in metrics.METRICS},
             "actions": {},
             "blocked_owners": [],
             "reloads": 0,
@@ -114,24 +88,8 @@ class Health:
         write_status(self._site.folder, self.status)
 
     def _write_metrics(self) -> None:
-        cell = _label(str(self._site.cell.common.parent))
-        lines = []
-        for name, kind, field, meaning in METRICS:
-            lines += [f"# HELP gridwarden_{name} {meaning}", f"# TYPE gridwarden_{name} {kind}"]
-            lines.append(f'gridwarden_{name}{{cell="{cell}"}} {float(self.status[field])}')
-        lines += ["# HELP gridwarden_actions_total Confirmed actions.", "# TYPE gridwarden_actions_total counter"]
-        for kind, count in {**dict.fromkeys(ORDER, 0), **self.status["actions"]}.items():
-            lines.append(f'gridwarden_actions_total{{cell="{cell}",action="{kind}"}} {count}')
-        by_queue = grouped(self.status["blocked_owners"], lambda row: row["queue"])
-        for name, meaning, value in BLOCKED_METRICS:
-            lines += [f"# HELP gridwarden_{name} {meaning}", f"# TYPE gridwarden_{name} gauge"]
-            for queue, rows in by_queue.items():
-                lines.append(f'gridwarden_{name}{{cell="{cell}",queue="{_label(queue)}"}} {value(rows)}')
-        replace_file(self._metrics_file, ["\n".join([*lines, ""]).encode()], 0o644, durable=False)
-
-
-def _label(text: str) -> str:
-    return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        text = metrics.as_text(str(self._site.cell.common.parent), self.status, self.by_queue)
+        replace_file(self._metrics_file, [text.encode()], 0o644, durable=False)
 
 
 def _failure_of(write: Callable[[], None]) -> str:

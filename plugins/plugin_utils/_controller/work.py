@@ -12,17 +12,23 @@ from typing import Any
 from ...module_utils._core.cluster.actions import SUSPEND
 from ...module_utils._core.errors import AbortedError, BusyError, GridwardenError
 from ...module_utils._core.gridengine.hosts import read_usage
+from ...module_utils._core.gridengine.run_facts import read_agents
 from ...module_utils._core.passes import dispatch, preempt, schedlog
 from ...module_utils._core.passes.outcome import Outcome
 from ...module_utils._core.passes.path import ShouldAbort, make_pass
 from ...module_utils._core.passes.reaction import Reaction
 from ...module_utils._core.passes.site import Actor, Site
+from ...module_utils._core.passes.waiting_owners import owners_by_queue
 from ...module_utils._core.preempt.plan import Plan
+from ...module_utils._core.preempt.policy import PreemptPolicy
 from ...module_utils._core.schedlog.records import Booking
 from ...module_utils._core.store import journal
+from . import metrics
 from .config import Config
 from .health import Health, log
 from .sections import PASSES
+
+_SURVEY_EVERY, _SURVEY_SHARE = 15, 0.02  # seconds, and the most of the time that it may take
 
 DispatchResult = tuple[Outcome[Any], Outcome[Any]]  # what was done, and what shadow mode would have done
 
@@ -36,6 +42,7 @@ class Work:
 
     def adopt(self, config: Config) -> None:
         self.config = config
+        self.health.by_queue, self._survey_due = {}, 0.0
         self.site.engine.timeout = config.command_timeout
         self.site.watcher.forget()
         self.health.adopt(config)
@@ -55,6 +62,7 @@ class Work:
                 brake=False,
                 blocked_owners=[],
             )
+            self.health.by_queue, self._survey_due = {}, 0.0
             for part in ("preempt", "dispatch", "schedlog"):
                 self.health.report(part, [])
         self.health.status["acting"] = acting
@@ -101,6 +109,22 @@ class Work:
                 self.health.status["blocked_owners"] = [owner.as_dict() for owner in seen.plan.blocked or ()]
             self.health.report("preempt", list(dict.fromkeys([*done.errors, *seen.errors])), seen.warnings)
             self.outcome, self.done["preempt"] = seen, done
+            if policy:
+                self._measure_queues(seen, policy, should_abort)
+
+    def _measure_queues(self, seen: Outcome[Plan], policy: PreemptPolicy, should_abort: ShouldAbort | None) -> None:
+        """Pending jobs and agents take commands of their own, so those are read only now and then."""
+        engine, usage, began = self.site.engine, seen.plan.snapshot, time.monotonic()
+        if not usage.instances:  # a released controller reads nothing
+            self.health.by_queue = {}
+            return
+        self.health.by_queue.update(metrics.of_pass(seen.plan, seen.actions, policy))
+        if began >= self._survey_due:
+            with suppress(AbortedError, GridwardenError), engine.giving_way(should_abort):
+                names = self.site.cell.host_names(usage.hosts)
+                dead = [names.resolve(host) for host, alive in read_agents(engine).items() if not alive]
+                self.health.by_queue.update(metrics.of_survey(seen.plan, owners_by_queue(engine, usage, policy), dead))
+            self._survey_due = began + max(_SURVEY_EVERY, (time.monotonic() - began) / _SURVEY_SHARE)
 
     def stop(self) -> None:
         with self._part("preempt"):

@@ -232,16 +232,20 @@ def notify_time(queue: Attributes) -> int:
 
 
 def hosts_with_agent(engine: GridEngine) -> list[str]:
-    """Only a load value counts: the same number in a host's complex_values would outlive the agent."""
+    return [host for host, alive in read_agents(engine).items() if alive]
+
+
+def read_agents(engine: GridEngine) -> dict[str, bool]:
+    """Whether each is alive. Only a load value counts: a number in a host's complex_values would outlive the agent."""
     reply = engine.start("qhost", "-xml", "-F", AGENT).reply()
     if AGENT.encode() not in reply.out or reply.status:  # the cell may have no such complex
-        return []
+        return {}
     with reading("qhost's reply"):
-        return [
-            text_of(value.getparent().get("name"))
+        return {
+            text_of(value.getparent().get("name")): amount_or_none(value.text) == 1
             for value in parse(reply.out, "qhost's reply", "qhost").iter("resourcevalue")
-            if value.get("name") == AGENT and value.get("dominance") == "hl" and amount_or_none(value.text) == 1
-        ]
+            if value.get("name") == AGENT and value.get("dominance") == "hl"
+        }
 
 
 def _tasks_of(snapshot: Snapshot, wanted: Callable[[Job], bool]) -> list[Task]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
+from ..cluster.model import Pending
 from ..cluster.resources import FreeResources, Needs
 from ..cluster.snapshot import Snapshot
 from ..gridengine import reader
@@ -43,9 +44,7 @@ def read_whole_cell(
         cell = replace(cell, pending=[row for row in cell.pending if row.job in wanted])
     if not (owners := WaitingOwners(cell, policy)).choices:
         return cell
-    cell = with_rules(engine, cell)
-    if cell.rules.name_groups:
-        cell = reader.with_job_details(engine, cell, {row.user: row.job for row in owners.choices}.values())
+    cell = _with_access(engine, cell, owners.choices)
     if not (owners := WaitingOwners(cell, policy)).choices:
         return cell
     before, cell = cell, reader.with_tasks(engine, cell)
@@ -59,6 +58,26 @@ def read_whole_cell(
     due = [each for each in _blocked(cell, policy, ledger) if each.remedy.code == reasons.REQUEUE_DUE.code]
     asked = [job for job in _in_turn(due) if cell.job(job).described][:_JOBS_ASKED]
     return replace(cell, requeue_targets={job: _targets(engine, cell, job, changing) for job in asked})
+
+
+def owners_by_queue(engine: GridEngine, usage: Snapshot, policy: PreemptPolicy) -> dict[str, list[Pending]]:
+    """The pending jobs that may run in each priority queue, whatever they wait for."""
+    cell = reader.with_pending(engine, Snapshot(usage.time, instances=usage.instances, hosts=usage.hosts))
+    if cell.pending:
+        cell = _with_access(engine, cell, cell.pending)
+    owners = WaitingOwners(replace(cell, requeue_targets={}), policy, full_too=True)
+    waiting: dict[str, list[Pending]] = {q: [] for q in sorted(cell.queues) if owners.ranks.rank(q) > GUEST}
+    for row, choices in owners.choices.items():
+        for queue in {queue for choice in choices for queue in owners.listed(choice.instances).queues}:
+            waiting[queue].append(row)
+    return waiting
+
+
+def _with_access(engine: GridEngine, cell: Snapshot, rows: Iterable[Pending]) -> Snapshot:
+    """Add who may use each queue. Only qstat -j gives a user's Unix group, so one job of each is described."""
+    cell = with_rules(engine, cell)
+    one_of_each = {row.user: row.job for row in rows}.values()
+    return reader.with_job_details(engine, cell, one_of_each) if cell.rules.name_groups else cell
 
 
 def _blocked(cell: Snapshot, policy: PreemptPolicy, ledger: Ledger) -> list[BlockedOwner]:

@@ -25,11 +25,15 @@ class Choice(NamedTuple):
 
 
 class WaitingOwners:
-    """The pending jobs that may use a free slot of a priority queue. The more `cell` holds, the fewer they are."""
+    """The pending jobs that may use a free slot of a priority queue or, with `full_too`, any of its slots.
 
-    def __init__(self, cell: Snapshot, policy: PreemptPolicy) -> None:
+    The more `cell` holds, the fewer they are.
+    """
+
+    def __init__(self, cell: Snapshot, policy: PreemptPolicy, full_too: bool = False) -> None:
         self.cell, self.ranks, self.needs = cell, RanksAndCapacities(policy, cell), Needs(cell)
-        self.eligibility = Eligibility(cell, [each for each in cell.instances.values() if each.free and not each.state])
+        usable = [each for each in cell.instances.values() if full_too or (each.free and not each.state)]
+        self.eligibility = Eligibility(cell, usable)
         self._from_rank = {rank: self._instances_from(rank) for rank in range(len(policy.tiers), GUEST, -1)}
         self._groups = {row.user: job.group for row in cell.pending if (job := cell.job(row.job)).group}
         rows = sorted((row for row in cell.pending if row.eligible), key=lambda row: (row.submitted, row.job))
