@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "usage": {"gridengine", "preempt", "store"},
     "preflight": {*PURE, "gridengine", "passes", "store"},
     "views": {*PURE, "gridengine", "passes", "schedlog", "store", "usage"},
-    "explain": {*PURE, "gridengine", "passes", "store", "views"},
+    "explain": {*PURE, "gridengine", "passes", "schedlog", "store", "views"},
     "deploy": {*PURE, "gridengine", "passes", "preflight", "store"},
 }
 PACKAGES = sorted(path.parent.name for path in CORE.glob("*/__init__.py"))

@@ -44,7 +44,7 @@ class Change(NamedTuple):
     after: str
     restores: bool = False  # it puts back what was there before us
 
-    def action(self, reason: Reason | str) -> Action:
+    def action(self, reason: Reason) -> Action:
         return Action(MODIFY if self.before and self.after else CREATE if self.after else REMOVE, reason, change=self)
 
 
@@ -59,7 +59,7 @@ class Action(NamedTuple):
     """Done to a `task`, a queue `instance` or a waiting `job`, or else by a `change` of the configuration."""
 
     kind: str
-    reason: Reason | str
+    reason: Reason
     task: Task | None = None
     instance: str = ""
     job: int = 0

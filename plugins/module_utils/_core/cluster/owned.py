@@ -22,7 +22,7 @@ _UNWANTED = Reason("unwanted", "the policy no longer needs it")
 
 class Wanted(NamedTuple):
     text: str
-    reason: Reason | str
+    reason: Reason
 
 
 class Changes(NamedTuple):
