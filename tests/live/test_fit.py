@@ -222,7 +222,10 @@ def compare(cluster, cells, counts, faults):
     cluster.run("qdel", "-f", *guests)
     assert not preempt.run(site, None, Actor.PERSON).errors
     never = judge("with no guests", waiting)
-    count("kept out by guests, and not served", waiting - never - served, is_fault=True)
+    as_guests = {
+        line.split()[0] for line in cluster.run("qstat", "-u", "*", "-s", "r", "-q", "guest*").splitlines()[2:]
+    }
+    count("kept out by guests, and not served", waiting - never - served - as_guests, is_fault=True)
     count("held", {str(action.job) for action in holds} & never)
     count("held, though it can start", {str(action.job) for action in holds} - never, is_fault=True)
     cluster.run("qdel", "-f", "-u", "*")

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from ..cluster.model import UNKNOWN, Job, QueueInstance
+from ..cluster.names import is_pattern
 from ..cluster.snapshot import Snapshot
 from ..errors import DoubtfulViewError
 from . import qconf
@@ -97,6 +98,9 @@ def with_job_details(engine: GridEngine, snapshot: Snapshot, numbers: Collection
     """A job that the qmaster does not describe is of the kind UNKNOWN."""
     details = read_details(engine, numbers)
     described = {number: details.get(number) or Job(number, UNKNOWN) for number in numbers}
+    for number, job in described.items():
+        if is_pattern(job.pe) and number in snapshot.jobs:  # only a list names the one that a running job was granted
+            described[number] = job._replace(pe=snapshot.jobs[number].pe)
     return replace(snapshot, jobs={**snapshot.jobs, **described})
 
 

@@ -47,7 +47,8 @@ def read_whole_cell(
     cell = _with_access(engine, cell, owners.choices)
     if not (owners := WaitingOwners(cell, policy)).choices:
         return cell
-    before, cell = cell, reader.with_tasks(engine, cell)
+    before = with_host_access(engine, cell, owners.hosts_of(owners.choices))
+    cell = reader.with_tasks(engine, before)
     if not (blocked := _blocked(cell, policy, ledger)):
         return cell
     cell = _with_details(engine, cell, owners, blocked)
@@ -94,11 +95,8 @@ def _in_turn(blocked: Sequence[BlockedOwner]) -> list[int]:
 def _with_details(
     engine: GridEngine, cell: Snapshot, owners: WaitingOwners, blocked: Sequence[BlockedOwner]
 ) -> Snapshot:
-    """Of the blocked jobs, of the hosts that they may use, and of the newest guests that may be in their way."""
-    usable = 0
-    for choice in (choice for each in blocked for choice in owners.choices[each.rows[0]]):
-        usable |= choice.instances
-    hosts = owners.listed(usable).by_host.keys()
+    """Of the blocked jobs, and of the newest guests that may be in their way."""
+    hosts = owners.hosts_of(each.rows[0] for each in blocked)
     shared = {resource for each in blocked for resource in each.lacking if not resource.pool.host}
     free = FreeResources(Needs(cell))
     guests = [
@@ -109,9 +107,7 @@ def _with_details(
     named = [task for each in blocked for task in each.guests]
     described = reader.with_task_details(engine, replace(cell, tasks=[*named, *guests[-_GUESTS_DESCRIBED:]]))
     pending = _in_turn(blocked)[:_OWNERS_DESCRIBED]
-    return with_host_access(
-        engine, reader.with_job_details(engine, replace(described, tasks=cell.tasks), pending), hosts
-    )
+    return reader.with_job_details(engine, replace(described, tasks=cell.tasks), pending)
 
 
 def _targets(engine: GridEngine, cell: Snapshot, job: int, changing: set[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from itertools import islice, product
 
 from ..cluster.model import Pending, Task
 from ..cluster.reasons import Reason
-from ..cluster.resources import CELL, PE, FreeResources, Pool
+from ..cluster.resources import CELL, PE, FreeResources, Pool, Resource
 from ..cluster.snapshot import Snapshot, grouped
 from . import reasons
 from .guards import Guards
@@ -22,7 +22,7 @@ from .state import PlanningState
 from .waiting import Choice, WaitingOwners
 
 CLAIM_SECONDS = 300  # many scheduling runs, even on a slow cell
-MOST_KINDS = 100  # of blocked jobs that one pass reports
+MOST_KINDS = 200  # of owners that cannot start, that one pass judges
 MOST_TASKS = 100  # for which one pass makes room
 
 
@@ -71,10 +71,8 @@ def serve_owners(state: PlanningState, may_requeue: bool) -> list[BlockedOwner] 
 class BlockedOwners:
     def __init__(self, state: PlanningState, cell: Snapshot) -> None:
         self._state, self._cell, self._policy = state, cell, state.policy
-        self._owners, self._guards = (
-            WaitingOwners(cell, state.policy),
-            Guards(cell, state.policy, state.ledger, state.now),
-        )
+        self._owners = WaitingOwners(cell, state.policy)
+        self._guards = Guards(cell, state.policy, state.ledger, state.now)
         self._free = FreeResources(self._owners.needs)
         self._searches: dict[tuple[int, bool | None], RoomSearch] = {}
         self._claims = {claim.job: claim for claim in state.claims if claim.waiting_tasks}
@@ -86,7 +84,8 @@ class BlockedOwners:
         self._kinds = list(grouped(rows, lambda row: (row.user, choices[row])).values())
 
     def report(self) -> list[BlockedOwner]:
-        return list(islice(filter(None, map(self._judge, self._kinds)), MOST_KINDS))
+        waiting = (rows for rows in self._kinds if not self._place(rows[0]))
+        return list(filter(None, map(self._judge, islice(waiting, MOST_KINDS))))
 
     def requeue(self) -> None:
         """Owners that have room already take theirs first, so that no room is counted twice."""
@@ -95,14 +94,14 @@ class BlockedOwners:
         budget, unasked = MOST_TASKS, self._cell.requeue_targets is None
         for row in (row for row in rows if unasked or self._targets(row) or row.job in self._claims):
             for _task in range(min(budget, self._owners.tasks_allowed(row))):
-                if not (self._start(row) or (row.job not in self._claims and self._make_room(row))):
+                if taken := self._place(row):
+                    self._free.take(taken)
+                elif row.job in self._claims or not self._make_room(row):
                     break
                 budget -= 1
 
     def _judge(self, rows: Sequence[Pending]) -> BlockedOwner | None:
         row = rows[0]
-        if any(self._free.find(self._owners.listed(each.anywhere), each.need) for each in self._owners.choices[row]):
-            return None
         requeueable = self._cheapest_requeue(row)
         found = requeueable or self._cheapest(row, len(self._policy.tiers), None)
         if not found:
@@ -119,13 +118,12 @@ class BlockedOwners:
             remedy = (reasons.REQUEUE_DUE if on else reasons.REQUEUE_IS_OFF).given(guests=guests)
         return BlockedOwner(rows, room.parts, room.guests, list(self._free.shortage(choice.need, room.parts)), remedy)
 
-    def _start(self, row: Pending) -> bool:
-        """Whether one more task has room as things stand. It then takes it."""
+    def _place(self, row: Pending) -> dict[Resource, float]:
+        """What one more task would take, if it has room as things stand."""
         for choice in self._owners.choices[row]:
             if parts := self._free.find(self._owners.listed(choice.anywhere), choice.need):
-                self._free.take(self._free.takes(choice.need, parts))
-                return True
-        return False
+                return self._free.takes(choice.need, parts)
+        return {}
 
     def _make_room(self, row: Pending) -> bool:
         self._searches.clear()
@@ -159,7 +157,7 @@ class BlockedOwners:
         return next(filter(None, (self._cheapest(row, highest, protected) for protected, highest in tries)), None)
 
     def _cheapest(self, row: Pending, highest: int, protected_too: bool | None) -> tuple[Choice, Room] | None:
-        targets = self._targets(row)
+        targets = set(self._targets(row) or ())
         confirmed = self._owners.eligibility.where(lambda each: each.name in targets) if targets else -1
         found = []
         for choice in self._owners.choices[row]:

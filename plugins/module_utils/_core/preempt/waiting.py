@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from fnmatch import fnmatchcase
+from functools import reduce
 from typing import NamedTuple
 
 from ..cluster.eligibility import Eligibility
@@ -63,6 +65,11 @@ class WaitingOwners:
                 if anywhere & within:
                     need = self.needs.with_quotas(each, row.slots, row.user, group)
                     yield Choice(rank, need, anywhere & within, anywhere)
+
+    def hosts_of(self, rows: Iterable[Pending]) -> Set[str]:
+        """Those on which any of these jobs may run."""
+        instances = reduce(operator.or_, {choice.anywhere for row in rows for choice in self.choices.get(row, ())}, 0)
+        return self.listed(instances).by_host.keys()
 
     def tasks_allowed(self, row: Pending) -> int:
         """By -tc and maxujobs, which qalter -w does not look at."""
