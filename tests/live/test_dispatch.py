@@ -486,7 +486,7 @@ def test_requests_for_load_values_exclusive_use_and_each_time_limit_are_understo
     cluster.set_host("node1.lab", "excl=true")
     cluster.set_queue("guest.q", s_rt="0:55:0", h_rt="1:0:0")
     cluster.set_queue("owner.q", slots="2")
-    [first] = jobs.guests(1)
+    [first] = jobs.guests(3)
     jobs.guests(4, node="node2")
     jobs.guests(4, node="node3")
     exclusive = jobs.submit("owner.q@node1", "-l", "excl=true", user="owner1")

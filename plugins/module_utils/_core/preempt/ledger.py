@@ -144,6 +144,10 @@ def without(ledger: Ledger, runs: set[Run], now: int) -> Ledger:
                 time_limit=entry.time_limit,
                 resumed_at=now,
             )
+        elif entry.time_limit:  # it may have taken effect and been undone since, so its time counts as spent
+            tally = tallies.get(run, Tally(entry.hosts))
+            seconds = tally.seconds + max(0, now - max(entry.since, tally.resumed_at))
+            tallies[run] = tally._replace(seconds=seconds, resumed_at=now)
     kept = {run: entry for run, entry in ledger.suspensions.items() if run not in runs}
     return replace(ledger, suspensions=kept, tallies=tallies)
 
