@@ -35,7 +35,7 @@ OPTIONS = {
     "protection_wait": [0, 20],
     "resume_delay": [0, 0, 10],
     "requeue_multi_host_jobs": [False, True],
-    "requeue_frozen_after": [None, None, 60],
+    "requeue_frozen_after": [None, None, 60, 15],
     "requeue_at_h_rt_share": [False, True],
     "h_rt_frozen_share": [0, 0.25, 0.25],
     "shield": [False, True],
@@ -129,7 +129,7 @@ class World:
         return control.Answers(frozenset(), {}, "")
 
     def ping(self, hosts):
-        return [host for host in hosts if self.random.random() < 0.9]
+        return [host for host in hosts if self.random.random() < 0.6]
 
     def maybe_die(self):
         self.dies_in -= 1

@@ -76,9 +76,7 @@ def owners_by_queue(engine: GridEngine, usage: Snapshot, policy: PreemptPolicy) 
 
 def _with_access(engine: GridEngine, cell: Snapshot, rows: Iterable[Pending]) -> Snapshot:
     """Add who may use each queue. Only qstat -j gives a user's Unix group, so one job of each is described."""
-    cell = with_rules(engine, cell)
-    one_of_each = {row.user: row.job for row in rows}.values()
-    return reader.with_job_details(engine, cell, one_of_each) if cell.rules.name_groups else cell
+    return reader.with_job_details(engine, with_rules(engine, cell), {row.user: row.job for row in rows}.values())
 
 
 def _blocked(cell: Snapshot, policy: PreemptPolicy, ledger: Ledger) -> list[BlockedOwner]:
