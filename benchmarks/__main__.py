@@ -21,10 +21,13 @@ def figures(wanted):
 
 def main(names):
     modules = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
-    missed = False
+    missed, tables = False, []
     print("| What | Ours | Baseline | Ours / baseline | Target | Met |\n|---|---|---|---|---|---|")
     for name in names or [name for name in modules if name not in ("__main__", "harness")]:
         for figure in figures(name):
+            if isinstance(figure, str):
+                tables.append(figure)
+                continue
             compared = figure.baseline is not None
             cells = (
                 figure.what,
@@ -36,6 +39,8 @@ def main(names):
             )
             print(f"| {' | '.join(cells)} |", flush=True)
             missed |= figure.met is False
+    for table in tables:
+        print(f"\n{table}")
     return missed
 
 

@@ -1,6 +1,7 @@
 """A benchmark is a module here whose `run()` yields figures. Each stands beside a baseline from the same run.
 
-A module that lists its `PARTS` takes some of them, as `run(parts)`.
+A module that lists its `PARTS` takes some of them, as `run(parts)`. Text that it yields is printed after
+the figures, as a table of its own.
 """
 
 import statistics

@@ -2,6 +2,7 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   sge:
+    - _condo_plan
     - _deployment_info
     - _enrollment
     - sge_config
@@ -15,6 +16,8 @@ action_groups:
     - sge_snapshot
 plugin_routing:
   modules:
+    _condo_plan:
+      action_plugin: gridwarden.sge._as_typed
     sge_config:
       action_plugin: gridwarden.sge._as_typed
     sge_dispatch:

@@ -10,7 +10,7 @@ from plugins.module_utils._core.options import declared
 from plugins.plugin_utils._controller.config import Config
 from tests.lab.product import PROJECT
 
-ROLES = ("gridwarden", "gridwarden_node", "gridwarden_schedlog")
+ROLES = ("gridwarden", "gridwarden_condo", "gridwarden_node", "gridwarden_schedlog")
 
 
 def read(role, name):

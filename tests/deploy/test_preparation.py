@@ -53,6 +53,7 @@ def submitted(cluster, jobs):
 
 
 def test_a_cell_is_prepared_once_and_put_back_whole(cluster, jobs, prepare):
+    cluster.set_global(load_report_time="0:0:6")
     before = settings(cluster)
     diffs = {diff.get("after_header"): diff.get("after") for diff in prepare(check=True)["diff"]}
     assert diffs["scheduler"] == "params MONITOR=1\nmax_reservation 1\n"
@@ -66,6 +67,7 @@ def test_a_cell_is_prepared_once_and_put_back_whole(cluster, jobs, prepare):
     configuration = cluster.show("-sconf")
     assert "NOTIFY_SUSP=none,ENABLE_ADDGRP_KILL=true" in configuration["execd_params"]
     assert (configuration["load_sensor"], configuration["loglevel"]) == (SENSOR, "log_info")
+    assert configuration["load_report_time"] == "00:00:05"
     assert "gridwarden_agent" in cluster.run("qconf", "-sc")
     assert "h_rt=200" in submitted(cluster, jobs)
     cluster.run("qalter", "-u", "guest1", "-l", "h_rt=50")

@@ -141,7 +141,7 @@ class Guest:
         cluster.on_reset.append(self._let_end)
         path, output = _script(self.folder / "job", script), self.folder / "output"
         qsub = ("qsub", "-terse", "-b", "y", "-shell", "n", "-j", "y", "-o", output, *options, path, self.folder)
-        self.number = cluster.run(*qsub, user=user).split()[0]
+        self.number = cluster.run(*qsub, user=user).split()[0].partition(".")[0]
         cluster.run("qconf", "-tsm")
         wait_for(lambda: len(list(self.folder.glob("ready.*"))) >= ready, 120, f"job {self.number} to start")
         wait_for(lambda: self.number in cluster.run("qstat", "-u", user, "-s", "r").split(), what="state r")
@@ -159,17 +159,17 @@ class Guest:
     def inherit(cls, cluster, *options, nodes=("node1", "node2"), slots=2, busy=False):
         """One `qrsh -inherit` task on each of `nodes`. With `busy`, each burns a core."""
         task = f'{BINARIES}/qrsh -inherit -nostdin "$host" /bin/sh "$1/task" "$1" &'
-        script = f"cat >\"$1/task\" <<'END'\n{_until_finished(busy)}\nEND\n"
+        script = f"cat >\"$1/task\" <<'END'\n{until_finished(busy)}\nEND\n"
         script += f'for host in $(cut -d" " -f1 "$PE_HOSTFILE"); do\n{task}\ndone\nwait'
         return cls(cluster, script, *_across(nodes, slots), *options, ready=len(nodes))
 
     @classmethod
     def pty(cls, cluster, *options, node="node1", busy=False):
-        return cls(cluster, _until_finished(busy), "-q", f"guest.q@{node}", "-pty", "y", *options)
+        return cls(cluster, until_finished(busy), "-q", f"guest.q@{node}", "-pty", "y", *options)
 
     @classmethod
     def plain(cls, cluster, *options, node="node1", busy=False):
-        return cls(cluster, _until_finished(busy), "-q", f"guest.q@{node}", *options)
+        return cls(cluster, until_finished(busy), "-q", f"guest.q@{node}", *options)
 
     def processes(self):
         """The kernel's state of each live process of the job, on every node, by pid: T when it is stopped."""
@@ -210,5 +210,5 @@ def _across(nodes, slots):
     return "-q", ",".join(f"guest.q@{node}" for node in nodes), "-pe", "mpi", slots
 
 
-def _until_finished(busy):
+def until_finished(busy):
     return f'touch "$1/ready.$$"; until [ -e "$1/finish" ]; do {":" if busy else "sleep 0.5"}; done; echo finished'

@@ -4,7 +4,9 @@ The fleet `masters` is for the roles of qmaster hosts. north is Debian's default
 north2. south and annex share the host south1. The one execution host, node1, serves all three.
 
 The fleet `cluster` is one of Debian's default cells, with the qmaster head, the execution hosts node1 and node2, the
-login node login1 and Open MPI. Each cell has owner.q and guest.q on every execution host.
+login node login1 and Open MPI. Each of these cells has owner.q and guest.q on every execution host.
+
+The fleet `bare` is the qmaster head and nine execution hosts, with only all.q and the default intervals.
 """
 
 import sys
@@ -28,19 +30,23 @@ class Layout(NamedTuple):
     port: int
     nodes: tuple = ("node1",)
     logins: tuple = ()
+    is_bare: bool = False
 
     @property
     def hosts(self):
         return (*self.masters, *self.nodes, *self.logins)
 
 
+_NINE_NODES = tuple(f"node{number}" for number in range(1, 10))
+_USERS = {**USERS, **{f"owner{number}": 7200 + number for number in range(2, 9)}}
 LAYOUTS = {
     "north": Layout(("north1", "north2"), "/var/lib/gridengine", "default", "sgeadmin", 6444),
     "south": Layout(("south1",), "/opt/sge", "south", "sgeadmin", 7444),
     "annex": Layout(("south1",), "/opt/sge", "annex", "none", 8444),
     "main": Layout(("head",), "/var/lib/gridengine", "default", "sgeadmin", 6444, ("node1", "node2"), ("login1",)),
+    "bare": Layout(("head",), "/var/lib/gridengine", "default", "sgeadmin", 6444, _NINE_NODES, is_bare=True),
 }
-FLEETS = {"masters": ("north", "south", "annex"), "cluster": ("main",)}
+FLEETS = {"masters": ("north", "south", "annex"), "cluster": ("main",), "bare": ("bare",)}
 
 
 class _Processes(NamedTuple):
@@ -120,6 +126,9 @@ class Cell(Cluster):
         for node in self.nodes:
             self.start_execd(node)
         self.load("-Ahgrp", {"group_name": "@allhosts", "hostlist": " ".join(self.nodes)})
+        if self.layout.is_bare:
+            self.load("-Aq", {**self.show("-sq"), "qname": "all.q", "hostlist": "@allhosts", "pe_list": "NONE"})
+            return
         self.add_parallel_environments()
         self.set_scheduler(**{**QUICK_SCHEDULER, "params": "PROFILE=0"})
         for queue in ("owner.q", "guest.q"):
@@ -140,7 +149,7 @@ class Cell(Cluster):
         configuration = {
             "execd_spool_dir": f"{self.inside}/execd",
             "mailer": "/bin/true",
-            "load_report_time": "0:0:4",
+            "load_report_time": "0:0:40" if self.layout.is_bare else "0:0:4",
             "gid_range": f"{first_gid}-{first_gid + 99}",
         }
         for template, target, changes in (
@@ -164,8 +173,8 @@ def up(folder, fleet):
     try:
         for host in hosts.values():
             with host.path("/etc/passwd").open("a") as passwd, host.path("/etc/group").open("a") as group:
-                passwd.writelines(f"{name}:x:{uid}:{uid}::/tmp:/bin/sh\n" for name, uid in USERS.items())
-                group.writelines(f"{name}:x:{uid}:\n" for name, uid in USERS.items())
+                passwd.writelines(f"{name}:x:{uid}:{uid}::/tmp:/bin/sh\n" for name, uid in _USERS.items())
+                group.writelines(f"{name}:x:{uid}:\n" for name, uid in _USERS.items())
         cells = [Cell(hosts, name) for name in FLEETS[fleet]]
         for cell in cells:
             cell.install()

@@ -47,6 +47,12 @@ def test_sound_cell_has_no_finding(cluster, product, findings, config):
     assert product.json("check", "-c", config())["wake_up"]["signal"] == "schedule log"
 
 
+def test_slow_load_reports_matter_only_where_guests_are_requeued(cluster, findings):
+    cluster.set_global(load_report_time="0:0:6")
+    assert findings() == []
+    assert findings({**POLICY, "requeue_for_pending_owners": True}) == [("load_report", "warning")]
+
+
 MISTAKES = {
     "host slots": (lambda c: c.set_host("node2.lab", "slots=4"), [("host_slots", "error")]),
     "some host slots": (lambda c: c.set_host("node2.lab", "slots=6"), [("host_slots", "warning")]),

@@ -9,7 +9,7 @@ from tests.lab.product import PROJECT
 
 CORE = PROJECT / "plugins" / "module_utils" / "_core"
 EVERYWHERE = {"errors", "options", "version", "cluster"}
-PURE = {"cluster": set(), "preempt": set(), "dispatch": set(), "config": set(), "drain": {"preempt"}}
+PURE = {"cluster": set(), "preempt": set(), "dispatch": set(), "config": set(), "condo": set(), "drain": {"preempt"}}
 MAY_IMPORT = {
     **PURE,
     "schedlog": set(),

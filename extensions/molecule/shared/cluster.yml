@@ -2,6 +2,7 @@
 # The fleet `cluster` of tests/lab/hosts_fleet.py: one cell with real execution hosts.
 all:
   vars:
+    lab_fleet: cluster
     ansible_user: root
     ansible_pipelining: true
     ansible_ssh_args: -F {{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/lab/ssh_config

@@ -11,7 +11,7 @@
           - tests.lab.hosts_fleet
           - up
           - "{{ molecule_ephemeral_directory }}/lab"
-          - "{{ 'cluster' if 'execution_hosts' in groups else 'masters' }}"
+          - "{{ hostvars[groups.all[0]].lab_fleet | default('masters') }}"
         chdir: "{{ playbook_dir }}/../../.."
       changed_when: true
 

@@ -79,6 +79,9 @@ class Wanted:
         left_out = set(self.options.prepare_skip)
         if "wake_up" in left_out:
             left_out.add("log_rotation")
+        preempt = build(Config, self.config).preempt
+        if not (preempt and preempt.requeues_for_owners):
+            left_out.add("load_report")
         return [part for part in PARTS if self.options.prepare_cell and part not in left_out]
 
     def config_for(self, host: Mapping[str, Any]) -> str:

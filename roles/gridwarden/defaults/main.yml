@@ -11,7 +11,7 @@ gridwarden_shadow: false
 gridwarden_poll_interval: null
 gridwarden_dispatch_interval: null
 
-gridwarden_prepare_cell: false
+gridwarden_prepare_cell: "{{ gridwarden_owners | default({}) is truthy }}"
 gridwarden_prepare_skip: []
 gridwarden_extra_time: 1.0
 
@@ -25,7 +25,7 @@ gridwarden_mode: service
 gridwarden_timer_interval: 15
 gridwarden_user: null
 gridwarden_uid: 64440
-gridwarden_submit_host: false
+gridwarden_submit_host: "{{ gridwarden_owners | default({}) is truthy }}"
 gridwarden_publish_schedule: false
 gridwarden_command_timeout: null
 gridwarden_metrics_file: null

@@ -49,13 +49,13 @@ argument_specs:
         description:
           - Make the cell's settings with which every guest can be suspended safely, and before its owner starts.
           - Turning it off, or uninstalling, puts back those that nobody has changed since.
+          - By default it is on only in a condo, where gridwarden_owners is set.
         type: bool
-        default: false
       gridwarden_prepare_skip:
         description: The parts of O(gridwarden_prepare_cell) to leave out.
         type: list
         elements: str
-        choices: [notify, process_groups, extra_time, agent, wake_up, log_level, log_rotation]
+        choices: [notify, process_groups, extra_time, agent, wake_up, log_level, log_rotation, load_report]
         default: []
       gridwarden_extra_time:
         description: What a prepared cell adds to a guest's h_rt and s_rt, as a share of what the job asks for.
@@ -95,9 +95,8 @@ argument_specs:
         type: int
         default: 64440
       gridwarden_submit_host:
-        description: Make the host a submit host, which job notes and dispatch need for qalter.
+        description: Make the host a submit host, which job notes and dispatch need for qalter. By default only in a condo.
         type: bool
-        default: false
       gridwarden_publish_schedule:
         description: Also keep schedule.last current. The controller then runs as the cell's admin user.
         type: bool

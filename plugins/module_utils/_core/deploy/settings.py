@@ -14,10 +14,10 @@ from ..cluster.objects import (
     entries,
 )
 from ..cluster.settings import Setting
-from ..gridengine.run_facts import AGENT
+from ..gridengine.run_facts import AGENT, QUICK_REPORT_TIME, reports_slowly
 from .installation import LOAD_SENSOR
 
-PARTS = ("notify", "process_groups", "extra_time", "agent", "wake_up", "log_level", "log_rotation")
+PARTS = ("notify", "process_groups", "extra_time", "agent", "wake_up", "log_level", "log_rotation", "load_report")
 
 # With any server JSV, qalter may use only the switches that jsv_allowed_mod names.
 EVERY_QALTER_SWITCH = (
@@ -29,6 +29,7 @@ _COMPLEX_COLUMNS = ("shortcut", "type", "relop", "requestable", "consumable", "d
 _EVER_SET = {
     ("execd_params", "NOTIFY_SUSP"), ("execd_params", "ENABLE_ADDGRP_KILL"), ("load_sensor", str(LOAD_SENSOR)),
     ("jsv_url", ""), ("jsv_allowed_mod", ""), ("loglevel", ""), ("params", "MONITOR"), ("max_reservation", ""),
+    ("load_report_time", ""),
 }  # fmt: skip
 
 Objects = Mapping[tuple[str, str], Attributes]  # by kind and name
@@ -51,6 +52,8 @@ def _wanted(cell: Objects, jsv_url: str) -> Iterator[Setting]:
             yield Setting("process_groups", kind, name, "execd_params", "ENABLE_ADDGRP_KILL", "true")
         if kind == GLOBAL or (kind == HOST_CONFIGS and "load_sensor" in attributes):
             yield Setting("agent", kind, name, "load_sensor", str(LOAD_SENSOR), str(LOAD_SENSOR))
+        if reports_slowly(attributes):
+            yield Setting("load_report", kind, name, "load_report_time", "", f"00:00:{QUICK_REPORT_TIME:02}")
     yield Setting("extra_time", GLOBAL, "", "jsv_url", "", jsv_url)
     if not entries(configuration.get("jsv_url", NONE)):  # a site with a JSV has chosen what qalter may do
         yield Setting("extra_time", GLOBAL, "", "jsv_allowed_mod", "", EVERY_QALTER_SWITCH)

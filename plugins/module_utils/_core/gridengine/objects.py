@@ -82,7 +82,7 @@ def read(engine: GridEngine, kind: str, wanted: Collection[str] | None = None) -
     elif not switches.list or kind == kinds.QUOTA_SETS:  # one call shows them all
         found = by_name(kind, _ask(engine, switches.show))
     else:
-        return _read_named(engine, kind, names(engine, kind) if wanted is None else wanted)
+        return by_name(kind, _show_named(engine, kind, names(engine, kind) if wanted is None else wanted))
     return {name: attributes for name, attributes in found.items() if wanted is None or name in wanted}
 
 
@@ -96,6 +96,12 @@ def show(engine: GridEngine, kind: str, name: str = "") -> Attributes:
 def read_instances(engine: GridEngine, patterns: Collection[str]) -> list[Attributes]:
     """Queue instances such as `all.q@*`, each with its qname, its hostname and the values in force there."""
     return parse(engine.start("qconf", "-sq", ",".join(patterns)).text()) if patterns else []
+
+
+def read_processors(engine: GridEngine) -> dict[str, int]:
+    """Of each execution host, or 0 if it has never reported. It needs no lxml, which a bare qmaster host may lack."""
+    shown = parse(_show_named(engine, kinds.EXEC_HOSTS, names(engine, kinds.EXEC_HOSTS)))
+    return {host["hostname"]: int(host["processors"]) for host in shown}
 
 
 def write(engine: GridEngine, kind: str, name: str, attributes: Attributes | None, exists: bool = True) -> Reply:
@@ -131,7 +137,7 @@ def _ask(engine: GridEngine, switch: str) -> str:
     return "" if _NOTHING.match(reply.text) else reply.out.decode(errors="replace")
 
 
-def _read_named(engine: GridEngine, kind: str, wanted: Collection[str]) -> dict[str, Attributes]:
+def _show_named(engine: GridEngine, kind: str, wanted: Collection[str]) -> str:
     groups = batches(sorted(wanted), _OBJECTS_PER_CALL)
     commands = (["qconf", *(word for name in group for word in (KINDS[kind].show, name))] for group in groups)
     replies = [call.reply() for call in engine.each(commands)]
@@ -141,8 +147,8 @@ def _read_named(engine: GridEngine, kind: str, wanted: Collection[str]) -> dict[
             existing = [name for name in wanted if name in listed]
             if len(existing) == len(wanted):
                 raise failure(f"qconf {KINDS[kind].show}", reply)
-            return _read_named(engine, kind, existing)
-    return by_name(kind, "".join(reply.out.decode(errors="replace") for reply in replies))
+            return _show_named(engine, kind, existing)
+    return "".join(reply.out.decode(errors="replace") for reply in replies)
 
 
 def by_name(kind: str, text: str) -> dict[str, Attributes]:

@@ -37,6 +37,7 @@ AGENT = "gridwarden_agent"
 _SURVEY_EVERY = 60
 _SAMPLE_EVERY = 3  # agents and processor times change only with a load report
 _LONGEST_SAMPLE_GAP = 30
+QUICK_REPORT_TIME = 5
 _USUAL_REPORT_TIME = 40
 _ADDGRP_KILL = "ENABLE_ADDGRP_KILL"
 _NOTIFY_SUSP_NONE = "2"  # as notify_susp_type
@@ -209,6 +210,11 @@ def host_configurations(engine: GridEngine, hosts: Collection[str]) -> dict[str,
     own = objects.read(engine, HOST_CONFIGS, [name for name in objects.names(engine, HOST_CONFIGS) if name in spelling])
     own = {spelling.resolve(name): attributes for name, attributes in own.items()}
     return {host: {**usual, **own.get(host, {})} for host in hosts}
+
+
+def reports_slowly(configuration: Attributes) -> bool:
+    """The qmaster has a requeued job's processes killed only when their host next reports them."""
+    return (amount_or_none(configuration.get("load_report_time")) or 0) > QUICK_REPORT_TIME
 
 
 def sends_no_notice(configuration: Attributes) -> bool:

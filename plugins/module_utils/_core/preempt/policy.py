@@ -132,9 +132,13 @@ class PreemptPolicy:
         return (self.priority_queues,) if self.priority_queues else self.priority_tiers or ()
 
     @property
+    def requeues_for_owners(self) -> bool:
+        return self.requeue_for_pending_owners or self.requeue_multi_host_jobs
+
+    @property
     def may_shield(self) -> bool:
         """Room is kept by a quota set, which only a manager may write."""
-        return self.shield or self.requeue_for_pending_owners or self.requeue_multi_host_jobs
+        return self.shield or self.requeues_for_owners
 
     @property
     def hostgroups(self) -> list[str]:

@@ -22,7 +22,7 @@ from ..cluster.snapshot import Snapshot, grouped
 from ..cluster.units import amount_or_none
 from ..gridengine import objects, qconf, reader
 from ..gridengine.client import GridEngine
-from ..gridengine.run_facts import hosts_with_agent
+from ..gridengine.run_facts import QUICK_REPORT_TIME, host_configurations, hosts_with_agent, reports_slowly
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
 from . import owners as owners_limits
@@ -58,6 +58,8 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
     yield from _load_thresholds(engine, owners)
     yield from _subordination(layout, owners)
     yield from _ineffective_suspension(engine, policy, guests)
+    if policy.requeues_for_owners:
+        yield from _slow_reports(engine, guests)
     if is_set(objects.show(engine, GLOBAL).get("qmaster_params", ""), "ENABLE_RESCHEDULE_KILL"):
         yield Finding(
             "reschedule_kill",
@@ -162,6 +164,19 @@ def _subordination(layout: RanksAndCapacities, owners: list[_Instance]) -> Itera
             f"{some(fighting)} already suspends the same queues through its subordinate_list, so both would act.",
             "When the controller is about to take over, run: qconf -rattr queue subordinate_list NONE QUEUE. "
             "For a host with a value of its own, run: qconf -purge queue subordinate_list QUEUE@HOST",
+        )
+
+
+def _slow_reports(engine: GridEngine, guests: list[_Instance]) -> Iterator[Finding]:
+    configurations = host_configurations(engine, {item.host for item in guests})
+    slow = [host for host, configuration in configurations.items() if reports_slowly(configuration)]
+    if slow:
+        yield Finding(
+            "load_report",
+            WARNING,
+            f"On {some(slow)}, a requeued guest's processes run on beside the owner, with their memory and GPUs, "
+            "until the next load report.",
+            f"Set load_report_time to {QUICK_REPORT_TIME} seconds with qconf -mconf, or set gridwarden_prepare_cell.",
         )
 
 

@@ -1,0 +1,3 @@
+---
+- name: Make the cell a condo
+  ansible.builtin.import_playbook: gridwarden.sge.condo

@@ -1,0 +1,1 @@
+"""From the groups that own hosts to the configuration and the policy of a condo."""
