@@ -89,7 +89,8 @@ def submit_many(cluster, count, options):
 
 def wait_dispatched(cluster):
     cluster.run("qconf", "-tsm")
-    wait_for(lambda: not cluster.run("qstat", "-u", "*", "-s", "p"), 900, every=0.5)
+    none_waits = "waiting=$(qstat -u '*' -s p) && echo ${waiting:-none}"  # a busy qmaster may let qstat time out
+    wait_for(lambda: cluster.run("sh", "-fc", none_waits, check=False) == "none\n", 900, every=0.5)
 
 
 def enforce(cluster):
@@ -118,7 +119,7 @@ def print_figures(part):
 
 def reading(site, bare, one_pass):
     snapshot = read_snapshot(site.engine, LISTED, 0)
-    assert (len(snapshot.tasks), len(snapshot.pending)) == (32_000, 10_000)
+    assert (len(snapshot.tasks), len(snapshot.pending)) == (32 * len(snapshot.hosts), 10 * len(snapshot.hosts))
     [ours] = medians(3, lambda: read_snapshot(site.engine, LISTED, 0))
     yield at_most(0.33, "A whole live snapshot", ours, "`qstat -f -xml`", timed(bare("qstat", "-f", "-xml", "-u", "*")))
     assert not one_pass().actions
@@ -132,10 +133,10 @@ def suspensions(site, bare, one_pass):
     def wait_for_tasks(count):
         wait_for(lambda: len(read_snapshot(site.engine, ReadScope(tasks=True), 0).tasks) == count, 120)
 
-    extra = range(51, 68)
+    extra, usual = range(51, 68), 32 * len(read_snapshot(site.engine, ReadScope(), 0).hosts)
     for node in extra:
         bare("qsub", "-b", "y", "-q", f"owner.q@node{node}.lab", "-N", "extra", "sleep", str(FOR_EVER))()
-    wait_for_tasks(32_000 + len(extra))
+    wait_for_tasks(usual + len(extra))
     preview = preempt.run(site, build(PreemptPolicy, {**POLICY, "slots_per_host": 1}), Actor.PREVIEW)
     victims = [action.target for action in preview.actions]
     floor = timed(bare("qmod", "-sj", *victims))
@@ -145,7 +146,7 @@ def suspensions(site, bare, one_pass):
     ours = timed(lambda: outcomes.append(one_pass(slots_per_host=1)))
     assert ([action.target for action in outcomes[0].actions], outcomes[0].errors) == (victims, [])
     bare("qdel", "extra")()
-    wait_for_tasks(32_000)
+    wait_for_tasks(usual)
     what = f"{len(victims):,} suspensions in one pass, confirmed and noted"
     yield at_most(1.1, what, ours, "one qmod for all", floor)
 
