@@ -64,7 +64,9 @@ def run(parts=PARTS):
 @contextmanager
 def busy_cell(hosts):
     """Guests nearly fill it, and owners overload every twentieth host."""
-    with Cluster.start(nodes=hosts, slots=32, simulated=True) as cluster:
+    with Cluster.start(nodes=hosts, slots=32, simulated=True) as cluster, Shims(cluster) as shims:
+        shims.replace("qping", "exit 0")  # a simulated host has no execd to answer
+        shims.replace("qmod", f'"$REAL" "$@"; [[ $1 != -sj ]] || echo $EPOCHREALTIME >{cluster.folder}/suspended-at')
         quiet = {"params": "none", "max_reservation": 0, "flush_submit_sec": 0}
         cluster.set_scheduler(**quiet, schedd_job_info="false", schedule_interval="0:0:15")
         for count, options in GUESTS:
@@ -180,19 +182,19 @@ def reaction(cluster, **sections):
     """From the scheduler's STARTING line to the return of the controller's qmod, both seen from outside."""
     stamp, delays = cluster.folder / "suspended-at", []
     config = write_config(cluster.folder / "config.yml", preempt=POLICY, schedlog={}, **sections)
-    with Shims(cluster) as shims:
-        shims.replace("qmod", f'"$REAL" "$@"; [[ $1 != -sj ]] || echo $EPOCHREALTIME >{stamp}')
-        controller = Controller(Product(cluster), config, build_archive(cluster.folder))
-        controller.wait_healthy()
-        tail = ScheduleTail(cluster.common / "schedule")
-        for node in cluster.nodes[-DISPATCHES:]:
-            stamp.write_text("")
-            Jobs(cluster).submit(f"owner.q@{node}", user="owner1", seconds=8)
-            wait_for(lambda: tail.read().dispatches, 60, every=0.005)
-            dispatched = time.time()
-            delays.append(float(wait_for(stamp.read_text, every=0.02)) - dispatched)
-        tail.close()
-        controller.stop()
+    # The owners of an earlier round must have ended, so that the first pass resumes their guests.
+    wait_for(lambda: "brief" not in cluster.run("qstat", "-u", "owner1"), 60, every=0.5)
+    controller = Controller(Product(cluster), config, build_archive(cluster.folder))
+    controller.wait_healthy()
+    tail = ScheduleTail(cluster.common / "schedule")
+    for node in cluster.nodes[-DISPATCHES:]:
+        stamp.write_text("")
+        Jobs(cluster).submit(f"owner.q@{node}", "-N", "brief", user="owner1", seconds=8)
+        wait_for(lambda: tail.read().dispatches, 60, every=0.005)
+        dispatched = time.time()
+        delays.append(float(wait_for(stamp.read_text, every=0.02)) - dispatched)
+    tail.close()
+    controller.stop()
     return delays
 
 
