@@ -114,7 +114,8 @@ def test_saved_snapshot_is_idempotent_and_plans_like_the_live_cluster(cluster, j
     saved = offline.module("sge_snapshot", src=dest, include=["jobs"])
     assert (saved["summary"], saved["jobs"]) == (live["summary"], live["jobs"])
     described = reader.read_snapshot(site_of(cluster).engine, reader.EVERYTHING, 0)
-    assert replace(snapshots.load(dest), time=0, hosts={}) == replace(described, hosts={})
+    assert replace(snapshots.load(dest), time=0, hosts={}, runs={}) == replace(described, hosts={})
+    assert 60 in [facts.notify for facts in snapshots.load(dest).runs.values()]
     policy = {"check": True, "slots_per_host_overrides": {"@allhosts": 4}}
     from_file, from_cell = offline.preempt(src=dest, **policy), product.preempt(**policy)
     assert (from_file["actions"], from_file["unrelieved"]) == (from_cell["actions"], from_cell["unrelieved"])

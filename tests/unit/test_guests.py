@@ -170,3 +170,10 @@ def test_a_user_who_keeps_resuming_a_guest_is_named_and_the_overload_counted():
         assert moves(made) == [("suspend", "1")]
         seen.append(bool(made.unrelieved) and "Job 1 of guest2" in made.errors[0])
     assert seen == [False, False, False, True, True, False]
+
+
+def test_an_unconfirmed_suspension_that_someone_ended_counts_against_the_extra_time():
+    guest = task(1, 4, age=95)
+    snapshot = snapshot_of([guest, owner(2)], {1: extra("h_rt:100+100", h_rt=200)})
+    assert moves(one_pass(snapshot)[0]) == [("suspend", "1")]
+    assert moves(one_pass(snapshot, ours(guest, seconds=90, confirmed=False, limits={1: 200}))[0]) == []
