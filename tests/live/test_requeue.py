@@ -45,6 +45,17 @@ def test_owner_blocked_by_host_slots_gets_the_room_of_the_cheapest_guests(cluste
     assert not product.preempt(**UNBLOCK)["changed"]
 
 
+def test_owner_does_not_wait_for_the_next_scheduling_run_after_a_requeue(cluster, jobs, product):
+    cluster.set_host("node1.lab", "slots=4")
+    jobs.guests(4)
+    cluster.set_scheduler(schedule_interval="0:5:0", flush_submit_sec=0, flush_finish_sec=0)
+    cluster.on_reset.append(lambda: cluster.run("qconf", "-tsm"))
+    time.sleep(3)  # a run that was already due
+    owner = jobs.submit("owner.q@node1", user="owner1")
+    product.preempt(**UNBLOCK)
+    wait_for(lambda: owner in jobs.processes(), 60)
+
+
 def in_error(cluster, jobs):
     job = jobs.submit("owner.q@node1", "-wd", "/no/such/folder", user="owner1")
     wait_for(lambda: "E" in jobs.states()[job])

@@ -50,7 +50,10 @@ def send(engine: GridEngine, alike: Sequence[Action]) -> Answers:
     if first.change:
         return Answers(trouble=_one_line(write_object(engine, first.change)))
     if first.kind in _QMOD_SWITCHES:
-        return qmod(engine, _QMOD_SWITCHES[first.kind], [action.target for action in alike])
+        answers = qmod(engine, _QMOD_SWITCHES[first.kind], [action.target for action in alike])
+        if first.kind == kinds.REQUEUE:  # flush_finish_sec ignores it, so the room would wait for schedule_interval
+            engine.start("qconf", "-tsm").reply()
+        return answers
     commands = {action.job: _JOB_COMMANDS[action.kind].format(tickets=action.tickets).split() for action in alike}
     return Answers(trouble=_alter(engine, commands))
 

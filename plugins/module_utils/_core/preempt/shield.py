@@ -41,7 +41,7 @@ def shield_actions(state: PlanningState) -> list[Action]:
     wanted: dict[str, Reason] = {}
     for host, rank, reason in _closures(state):
         for instance in state.snapshot.instances_on(host):
-            if GUEST <= state.ranks.rank(instance.queue) < rank:
+            if instance.slots and GUEST <= state.ranks.rank(instance.queue) < rank:
                 wanted.setdefault(instance.name, reason)
     reports_load = (wanted or state.claims) and any(host.load is not None for host in state.snapshot.hosts.values())
     nothing = _NOTHING_FOR_NOW if reports_load else "0"
