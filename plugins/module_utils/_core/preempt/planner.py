@@ -47,13 +47,13 @@ def plan_or_release(snapshot: Snapshot, policy: PreemptPolicy | None, ledger: Le
     return plan(snapshot, policy, ledger, snapshot.time) if policy else plan_release(snapshot, ledger, snapshot.time)
 
 
-def hosts_to_examine(census: Snapshot, policy: PreemptPolicy) -> set[str]:
+def hosts_to_examine(usage: Snapshot, policy: PreemptPolicy) -> set[str]:
     """The hosts whose used slots alone do not rule out an action."""
-    ranks = RanksAndCapacities(policy, census)
-    owned = {item.host for item in census.instances.values() if item.used and ranks.rank(item.queue) > GUEST}
+    ranks = RanksAndCapacities(policy, usage)
+    owned = {item.host for item in usage.instances.values() if item.used and ranks.rank(item.queue) > GUEST}
     hosts = set()
     for host in owned:
-        beyond = sum(item.used for item in census.instances_on(host)) - ranks.capacity(host)
+        beyond = sum(item.used for item in usage.instances_on(host)) - ranks.capacity(host)
         if beyond > 0 or (beyond == 0 and policy.shield):
             hosts.add(host)
     return hosts

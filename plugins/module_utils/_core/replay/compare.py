@@ -19,7 +19,7 @@ from ..gridengine.listing import MAX_SLOTS
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
 from . import workload
-from .host import HostReplay, Rule, Terms
+from .host import HostPolicy, HostReplay, Rule
 from .native import SlotWise
 from .planned import NOT_REPLAYED, Planned
 from .score import Score
@@ -50,7 +50,7 @@ class _HostJob(NamedTuple):
     host: str
     runs: int
     instances: list[QueueInstance]
-    terms: list[Terms]
+    terms: list[HostPolicy]
     stretch: bool
 
 
@@ -72,7 +72,7 @@ def compare(replay: Replay, progress: Progress = lambda *_: None, mapper: Mapper
         jobs, unsized = [], []
         for host, work in extent.hosts.items():
             terms = [
-                Terms(policy, _capacity(ranks, host), {queue: ranks.rank(queue) for queue in work.queues})
+                HostPolicy(policy, _capacity(ranks, host), {queue: ranks.rank(queue) for queue in work.queues})
                 for policy, ranks in zip(replay.policies.values(), layouts)
             ]
             if max(rank for each in terms for rank in each.ranks.values()) <= GUEST:

@@ -12,7 +12,7 @@ from ..preempt import planner
 from ..preempt.guards import Guards
 from ..preempt.ledger import Ledger
 from ..preempt.ranks import GUEST
-from .host import NEVER, Gauge, HostReplay, Rule, Terms
+from .host import NEVER, HostPolicy, HostReplay, Rule, SlotCounter
 from .view import HostView
 
 # These need the whole cluster, or its pending jobs, and a replay has one host at a time.
@@ -20,10 +20,10 @@ NOT_REPLAYED = ("brake_share", "requeue_for_pending_owners", "requeue_multi_host
 
 
 class Planned(Rule):
-    gauge: Gauge
+    counter: SlotCounter
 
-    def __init__(self, terms: Terms, instances: Sequence[QueueInstance]) -> None:
-        self.gauge = Gauge(terms)
+    def __init__(self, terms: HostPolicy, instances: Sequence[QueueInstance]) -> None:
+        self.counter = SlotCounter(terms)
         self._policy = replace(
             terms.policy,
             slots_per_host=terms.capacity,
@@ -34,7 +34,7 @@ class Planned(Rule):
         )
         self._instances = {instance.name: instance for instance in instances}
         self._ledger = Ledger()
-        # With these, any change on a host can alter what is due to its frozen tasks.
+        # With these, any change on a host can alter what is due to its suspended tasks.
         self._intricate = len(self._policy.tiers) > 1 or self._policy.max_frozen_time or self._policy.resume_delay
         self._deadlines: dict[Run, int] = {}
         # With none of these, all that matters of an overload is whether a guest can be suspended.
@@ -48,7 +48,7 @@ class Planned(Rule):
             self._make_pass(host)
 
     def can_act(self, host: HostReplay) -> bool:
-        free, owners = self.gauge.free, self.gauge.owners
+        free, owners = self.counter.free, self.counter.owners
         if host.now >= self.wake:
             return True
         if owners and free < 0:
@@ -57,14 +57,14 @@ class Planned(Rule):
             return True
         if self._policy.shield and (host.closed or (owners and free == 0)):
             return True
-        if not host.frozen:
+        if not host.suspended:
             return False
         if self._intricate or not owners:
             return True
-        return free > 0 and any(host.present[run].slots <= free for run in host.frozen)
+        return free > 0 and any(host.present[run].slots <= free for run in host.suspended)
 
     def _has_victim(self, host: HostReplay) -> bool:
-        for run in host.present.keys() - host.frozen.keys() - self._spared:
+        for run in host.present.keys() - host.suspended.keys() - self._spared:
             stay = host.present[run]
             if stay.queue in self._guest_queues:
                 view = HostView(host.now, {run: stay.running}, {run.job: stay.job}, self._instances)
@@ -74,14 +74,14 @@ class Planned(Rule):
         return False
 
     def _make_pass(self, host: HostReplay) -> None:
-        now, present, frozen = host.now, host.present, host.frozen
-        tasks = {run: stay.frozen if run in frozen else stay.running for run, stay in present.items()}
+        now, present, suspended = host.now, host.present, host.suspended
+        tasks = {run: stay.suspended if run in suspended else stay.running for run, stay in present.items()}
         snapshot = HostView(now, tasks, {run.job: stay.job for run, stay in present.items()}, self._instances)
         plan = planner.plan(snapshot, self._policy, self._ledger, now)
         for action in plan.actions:
             if action.task:
                 run = action.task.run
-                {SUSPEND: host.freeze, RESUME: host.thaw, REQUEUE: host.requeue}[action.kind](run)
+                {SUSPEND: host.suspend, RESUME: host.resume, REQUEUE: host.requeue}[action.kind](run)
             else:
                 (host.closed.add if action.kind == DISABLE else host.closed.discard)(action.instance.partition("@")[0])
         self._ledger = plan.ledger.after(plan.actions, now) if plan.actions else plan.ledger
@@ -92,7 +92,7 @@ class Planned(Rule):
         policy, ledger, now = self._policy, self._ledger, host.now
         guards = Guards(snapshot, policy, ledger, now)
         self._deadlines = {
-            run: self._deadlines.get(run) or guards.must_run_at(host.present[run].frozen) or NEVER
+            run: self._deadlines.get(run) or guards.must_run_at(host.present[run].suspended) or NEVER
             for run in ledger.suspensions
         }
         yield from self._deadlines.values()

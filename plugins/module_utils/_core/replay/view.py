@@ -18,7 +18,7 @@ class _Task(Task):
     _make = Task._make  # type: ignore[assignment]  # a changed copy is a plain task
 
 
-class Stay:
+class RunOnHost:
     """One run on one host. Of a task that spans hosts, only the `slots` on this one."""
 
     def __init__(
@@ -58,7 +58,7 @@ class Stay:
         return self._task("r")
 
     @cached_property
-    def frozen(self) -> Task:
+    def suspended(self) -> Task:
         return self._task("s")
 
     def _task(self, state: str) -> Task:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..errors import GridwardenError
 from ..gridengine.accounting import Record, on_each_host
-from .view import Stay
+from .view import RunOnHost
 
 _BATCH = 2000
 _TABLE = """
@@ -50,11 +50,11 @@ def store(path: Path, records: Iterable[Record], room: Callable[[str, str], int]
     return Extent(hosts, *(total or 0 for total in totals))
 
 
-def stays_on(path: Path, host: str) -> Iterator[list[Stay]]:
+def stays_on(path: Path, host: str) -> Iterator[list[RunOnHost]]:
     with _database(path) as database:
         rows = database.execute("SELECT * FROM runs WHERE host = ? ORDER BY start, job, number", (host,))
         while batch := rows.fetchmany(_BATCH):
-            yield list(starmap(Stay, batch))
+            yield list(starmap(RunOnHost, batch))
 
 
 def _rows(records: Iterable[Record], room: Callable[[str, str], int]) -> Iterator[tuple[Any, ...]]:
