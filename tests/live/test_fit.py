@@ -242,6 +242,5 @@ def test_model_agrees_with_what_the_scheduler_starts(lab, monkeypatch):
     for kind, cells in faults.items():
         print(*(f"\n{kind}: {cell}" for cell in cells), sep="\n")
 
-    assert not faults.keys() & {"requeued for in vain", "held, though it can start"}
-    assert len({cell for cells in faults.values() for cell in cells}) <= CELLS // 40
+    assert not faults
     assert min(counts[kind] for kind in ("beside guests: both start it", "starts after a requeue", "held")) > 0
