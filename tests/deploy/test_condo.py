@@ -25,7 +25,7 @@ def test_a_mistake_or_check_mode_changes_nothing_on_a_bare_cell(fresh):
     output = fresh.play("condo", fails=True, gridwarden_owners={"chem": {"hosts": ["node10"], "users": ["owner1"]}})
     assert "node10, which is not an execution host" in output
     output = fresh.play("condo", "--check", "--diff", "--limit=head,node1")
-    for shown in ("+user_lists condo_chem", "+queue_sort_method seqno", "+execd_params NOTIFY_SUSP", "+ - chem.q"):
+    for shown in ("+ user_lists condo_chem", "+ queue_sort_method seqno", "+execd_params NOTIFY_SUSP", "+ - chem.q"):
         assert shown in output
     assert fresh.footprint() == fresh.fresh
     assert fresh.cells["bare"].run("qconf", "-sql").split() == ["all.q"]
