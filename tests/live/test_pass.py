@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import shutil
+import tempfile
 import time
 
 import pytest
@@ -124,6 +125,38 @@ def test_holds_are_lifted_on_a_full_disk_and_only_once(cluster, jobs, faults):
     cluster.run("qhold", "-h", "o", second)
     faults.run(dispatching(None, Actor.TIMER))
     assert held(cluster) == {second}
+
+
+def test_guest_is_resumed_though_qconf_has_no_room_for_its_input(jobs, faults, monkeypatch):
+    jobs.guests(4)
+    owner, enforce = jobs.owner(), preempting({**PREEMPT, "shield": True})
+    faults.run(enforce)
+    jobs.owner(4, node="node2")
+    jobs.delete(owner)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", "/dev/full")
+        outcome = faults.run(enforce)
+
+    assert "Could not disable guest.q@node2.lab: qconf's input file" in outcome.errors[0]
+    jobs.wait_stopped()
+
+
+def test_guest_that_is_out_of_time_is_resumed_if_its_requeue_cannot_be_sent(cluster, jobs, faults):
+    [guest] = jobs.guests(4, options=("-l", "h_rt=4000"))
+    jobs.owner()
+    enforce = preempting({**PREEMPT, "shield": True, "h_rt_frozen_share": 0.25, "requeue_at_h_rt_share": True})
+    for fault, step in ((FAILS, lambda argv: "-Mrqs" in argv), (DISK_FULL, 1)):
+        faults.run(enforce)
+        jobs.wait_stopped(guest)
+        jobs.owner(4, node="node2" if fault == FAILS else "node3")
+
+        outcome = faults.run(enforce, fault, step, seconds_later=1000)
+
+        assert ("resume", guest) in [(action.kind, action.target) for action in outcome.actions]
+        jobs.wait_stopped()
+        faults.run(preempting(None))
+        shutil.rmtree(cluster.common / "gridwarden")
 
 
 def test_status_is_unhealthy_while_the_state_folder_is_full(cluster, product, config):

@@ -31,6 +31,19 @@ def test_version_1_opens_whole(tmp_path):
     assert {line["action"] for line in journal.read(StateFolder(V1))} == {"suspend", "resume", "disable", "enable"}
 
 
+def test_suspension_that_ended_on_a_full_disk_still_counts_against_its_run(tmp_path):
+    ledger = LedgerFile(StateFolder(V1), None).load()
+    LedgerFile(StateFolder(tmp_path), None).save(ledger)
+    run, entry = min(ledger.suspensions.items())
+    mark = tmp_path / f"undone.{run.job}.{run.number}.{run.start}"
+    mark.touch()
+    os.utime(mark, (0, entry.since + 500))
+
+    later = LedgerFile(StateFolder(tmp_path), None).load()
+
+    assert (run in later.suspensions, later.seconds_suspended(run, entry.since + 900)) == (False, 500)
+
+
 def test_ledger_of_another_cell_is_refused(tmp_path):
     with pytest.raises(GridwardenError, match="belongs to the cell /opt/sge/default"):
         LedgerFile(StateFolder(V1), tmp_path).load()

@@ -67,6 +67,7 @@ class Action(NamedTuple):
     owners: tuple[str, ...] = ()  # the tasks or pending jobs that it makes room for
     time_limit: int | None = None  # of a task that is suspended, for the ledger
     tickets: int = 0
+    fallback: Action | None = None  # sent in its place if it must be withheld
 
     @property
     def target(self) -> str:

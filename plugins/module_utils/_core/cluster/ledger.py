@@ -57,6 +57,10 @@ class BaseLedger:
             ended=[a.entry for a in done if a.entry and a.entry.field in self.ENTRY_FIELDS and not _makes_entry(a)],
         )
 
+    def undone(self: Self, entries: Collection[EntryKey], when: int) -> Self:
+        """Without entries whose end could not be saved at the time."""
+        return self.updated({}, ended=entries)
+
     def refusing(self: Self, failed: Collection[Action]) -> Self:
         """With what the planner should know of actions that had no effect."""
         return self

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Collection, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,10 +115,14 @@ def write(engine: GridEngine, kind: str, name: str, attributes: Attributes | Non
         return engine.start("qconf", switches.delete if attributes is None else switches.add, name).reply()
     else:
         text = as_text({switches.name_attribute: name, **attributes} if switches.name_attribute else attributes)
-    with tempfile.TemporaryDirectory(prefix="gridwarden-") as folder:
-        # A configuration is named by its file.
-        path = Path(folder, name if kind == kinds.HOST_CONFIGS else kind)
-        path.write_text(f"{{\n{text}\n}}\n" if kind == kinds.QUOTA_SETS else f"{text}\n", encoding="utf-8")
+    with ExitStack() as cleanup:
+        try:
+            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gridwarden-"))
+            # A configuration is named by its file.
+            path = Path(folder, name if kind == kinds.HOST_CONFIGS else kind)
+            path.write_text(f"{{\n{text}\n}}\n" if kind == kinds.QUOTA_SETS else f"{text}\n", encoding="utf-8")
+        except OSError as error:  # only this write fails, so that a full disk does not hold up what is undone next
+            return Reply(1, b"", f"qconf's input file cannot be written in the temporary folder: {error}".encode())
         # Without a name, -Mrqs would replace every quota set of the cell.
         only = [name] if exists and kind == kinds.QUOTA_SETS else []
         switch = switches.modify if exists else switches.add or switches.modify

@@ -66,7 +66,8 @@ class _Acting(Generic[Ledger, Plan]):
         section, outcome = self._section, self._outcome
         self._save()
         if not self._on_record:  # nothing may be done that is not on record, but undoing must not wait for a disk
-            self._open = [action for action in self._open if action.undoes or self._alters_own_object(action)]
+            safer = (action.fallback or action for action in self._open)
+            self._open = [action for action in safer if action.undoes or self._alters_own_object(action)]
         self._journal(section.lines_found(self._stored, outcome.plan))
         self._act()
         self._journal(section.lines_done(outcome.plan, outcome.actions))
@@ -93,8 +94,10 @@ class _Acting(Generic[Ledger, Plan]):
         if not (prepared and self._journal(journal_lines(drastic, "intended"))):
             cause = "it could not be journalled" if prepared else "a step that must come first has failed"
             self._fail(drastic, dict.fromkeys(drastic, cause))
+            fallbacks = [action.fallback for action in drastic if action.fallback]
+            self._open += fallbacks
             self._close(drastic)
-            rest = [action for action in rest if action.kind not in LOSES_WORK]
+            rest = [*fallbacks, *(action for action in rest if action.kind not in LOSES_WORK)]
         self._send_and_confirm(rest)
 
     def _send_and_confirm(self, actions: Sequence[Action]) -> None:

@@ -111,6 +111,10 @@ class Ledger(BaseLedger):
         ended = {action.task.run for action in done if action.task and action.kind != SUSPEND}
         return BaseLedger.after(without(self, ended, now) if ended else self, done, now)
 
+    def undone(self, entries: Collection[EntryKey], when: int) -> Ledger:
+        runs = {run for run in self.suspensions if EntryKey("suspensions", run) in entries}
+        return BaseLedger.undone(without(self, runs, when), entries, when)
+
     def refusing(self, failed: Collection[Action]) -> Ledger:
         tasks = (action.task for action in failed if action.task and action.kind == REQUEUE)
         refused = {t.run: self.tallies.get(t.run, Tally(t.hosts))._replace(requeue_refused=True) for t in tasks}

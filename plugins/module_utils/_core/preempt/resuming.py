@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from ..cluster.actions import RESUME, Action
 from ..cluster.model import Run, Task
 from ..cluster.reasons import Reason
 from . import reasons
@@ -20,7 +21,8 @@ def resume_overdue(state: PlanningState, may_stop: bool) -> None:
             crowded = next((host for host in task.hosts if not _allows(state, host, task, 0, may_stop)), None)
             opted_in = state.policy.requeue_at_h_rt_share and _with_code(why, reasons.NO_TIME_TO_SPARE)
             if may_stop and crowded and opted_in and state.guards.may_requeue(task):
-                state.requeue(task, reasons.NO_ROOM_TO_RESUME.given(why=why[0], host=crowded), state.owner_ids(crowded))
+                reason = reasons.NO_ROOM_TO_RESUME.given(why=why[0], host=crowded)
+                state.requeue(task, reason, state.owner_ids(crowded), fallback=Action(RESUME, why[0], task))
             else:
                 state.resume(task, why[0])
 

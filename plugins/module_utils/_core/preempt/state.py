@@ -115,9 +115,9 @@ class PlanningState:
         del self.suspended[task.run]
         self._move(task.run, Action(RESUME, reason, task), cancels=SUSPEND)
 
-    def requeue(self, task: Task, reason: Reason, owners: tuple[str, ...]) -> None:
+    def requeue(self, task: Task, reason: Reason, owners: tuple[str, ...], fallback: Action | None = None) -> None:
         self.suspended.pop(task.run, None)
-        self._move(task.run, Action(REQUEUE, reason, task, owners=owners), cancels="")
+        self._move(task.run, Action(REQUEUE, reason, task, owners=owners, fallback=fallback), cancels="")
 
     def _move(self, run: Run, action: Action, cancels: str) -> None:
         if run in self.moves and self.moves[run].kind == cancels:

@@ -7,7 +7,7 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -109,6 +109,12 @@ class StateFolder:
         """An empty file, so that a release works on a full disk."""
         if released != self.is_released(section):
             self.mark(f"{_RELEASED}.{section}", released)
+
+    def marked_at(self, name: str) -> int:
+        """0 if it has gone, as it may for a reader that holds no lock."""
+        with suppress(OSError):
+            return int((self.path / name).stat().st_mtime)
+        return 0
 
     def mark(self, name: str, present: bool) -> None:
         with explained("write", self.path / name):

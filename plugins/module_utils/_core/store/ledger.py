@@ -54,7 +54,9 @@ class StoredLedger(ABC, Generic[Ledger]):
                 "Give each cell its own state_dir."
             )
         undone = self._marked_undone(self._stored)
-        return self._stored.updated({}, ended=undone) if undone else self._stored
+        if not undone:
+            return self._stored
+        return self._stored.undone(undone, max(self._folder.marked_at(_UNDONE + _name(entry)) for entry in undone))
 
     def save(self, ledger: Ledger) -> None:
         marked = self._marked_undone(self._stored, ledger)
