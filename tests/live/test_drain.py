@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -53,6 +54,33 @@ def test_drain_closes_hosts_ends_no_job_and_a_return_opens_only_what_it_closed(c
     assert not drain("*", state="returned")["changed"]
     assert cluster.run("qselect", "-qs", "d").split() == ["owner.q@node1.lab"]
     jobs.wait_stopped(suspended)
+
+
+def test_drain_that_still_waits_does_not_close_a_host_that_a_person_has_returned(cluster, jobs, drain):
+    jobs.guests(1)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(drain, "node1", wait=30, fails=True)
+        wait_for(lambda: cluster.run("qconf", "-srqsl", check=False), 60)
+        assert drain("node1", state="returned")["changed"]
+
+    assert not cluster.run("qconf", "-srqsl", check=False)
+    assert "node1.lab was opened again" in waiting.result()["msg"]
+
+
+def test_drained_or_shielded_host_costs_no_other_job_its_turn_or_its_work(cluster, jobs, product, drain):
+    cluster.set_host("node1", "slots=4")
+    [guest] = jobs.guests(4)
+    jobs.owner(4, node="node2")
+    drain("node1")
+    jobs.submit("owner.q@node1,owner.q@node2", user="owner1")
+    assert done(product.preempt(shield=True, requeue_for_pending_owners=True)) == [("disable", "guest.q@node2.lab")]
+    pinned = [jobs.submit(f"guest.q@{node}") for node in ("node1", "node2")]
+    fifo = {"prime_start": "00:00", "prime_end": "24:00", "configure_scheduler": True, "prime": {"strict_fifo": True}}
+
+    reasons = product.module("sge_dispatch", **fifo, unsatisfiable="delete")["reasons"]
+
+    assert ["down or closed" in reasons[job] for job in pinned] == [True, True]
+    jobs.wait_running(guest, jobs.submit("guest.q"))
 
 
 def test_requeue_moves_only_what_is_rerunnable_and_not_a_persons(cluster, jobs, drain):

@@ -16,6 +16,7 @@ HOST_CALENDARS = "host_calendars"  # those that a queue has on some hosts only; 
 KINDS = (SCHEDULER, COMPLEX, USERSET, QUOTA, CALENDAR, QUEUE_CALENDAR)
 SETTINGS = (SCHEDULER, QUEUE_CALENDAR)  # these are a person's, and we put back what they were
 PREFIX = "gridwarden_"
+SHIELD_NAME, DRAIN_PREFIX = f"{PREFIX}shield", f"{PREFIX}drain_"  # the quota sets that close queue instances
 
 _UNWANTED = Reason("unwanted", "the policy no longer needs it")
 

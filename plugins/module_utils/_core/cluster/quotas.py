@@ -10,6 +10,7 @@ from functools import cache
 from .model import Job
 from .names import host_matches, short
 from .objects import QuotaRule, entries
+from .owned import DRAIN_PREFIX, SHIELD_NAME
 from .snapshot import Snapshot
 from .units import amount_or_none
 
@@ -30,6 +31,19 @@ def filter_admits(rule: QuotaRule, kind: str, value: str, matches: Callable[[str
         return not wanted
     barred = any(matches(value, name[1:]) for name in names if name[0] == "!")
     return not barred and (not wanted or any(matches(value, name) for name in wanted))
+
+
+def drained_or_shielded(snapshot: Snapshot) -> set[str]:
+    """The names of those queue instances."""
+    rules = (each for rules in snapshot.rules.quota_sets for each in rules.items())
+    return {
+        instance.name
+        for name, rule in rules
+        if name.startswith((f"{SHIELD_NAME}/", DRAIN_PREFIX))
+        for host in entries(rule.filters.get("hosts", "").strip("{}"))
+        for instance in snapshot.instances_on(host)
+        if filter_admits(rule, "queues", instance.queue)
+    }
 
 
 class Quotas:

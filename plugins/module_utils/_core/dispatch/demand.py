@@ -12,6 +12,7 @@ from ..cluster.eligibility import Eligibility, Eligible, EligibleInstances
 from ..cluster.model import Job, QueueInstance
 from ..cluster.names import matches
 from ..cluster.owned import QUEUE_CALENDAR
+from ..cluster.quotas import drained_or_shielded
 from ..cluster.reasons import Reason
 from ..cluster.resources import FreeResources, Need, Needs
 from ..cluster.units import amount_or_none
@@ -48,7 +49,8 @@ class Demands:
         instances = sorted(view.snapshot.instances.values(), key=lambda each: (self.rank(each.queue), each.host))
         self._eligibility = Eligibility(view.snapshot, instances)
         self._in_time = self._eligibility.where(lambda each: timetable.is_open(each.queue))
-        self._up = self._eligibility.where(self._is_up)
+        closed = drained_or_shielded(view.snapshot)
+        self._up = self._eligibility.where(lambda each: each.name not in closed and self._is_up(each))
         # Jobs are many, and their kinds few.
         self._demand, self._could_hold = cache(self._work_out), cache(self._fits_empty_cell)
 

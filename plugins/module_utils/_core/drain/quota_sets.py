@@ -14,17 +14,16 @@ from ..cluster.actions import Item
 from ..cluster.formatting import some
 from ..cluster.names import printable
 from ..cluster.objects import Attributes, QuotaRule, entries
-from ..cluster.owned import PREFIX, QUOTA
+from ..cluster.owned import DRAIN_PREFIX, QUOTA
 from ..cluster.snapshot import grouped
 
 Drains = Mapping[str, frozenset[str]]  # the hosts that are drained for each reason
 
-_NAME = f"{PREFIX}drain_"
 _HOSTS_PER_RULE = 100
 
 
 def item_for(reason: str) -> Item:
-    return Item(QUOTA, _NAME + hashlib.sha256(reason.encode()).hexdigest()[:8])
+    return Item(QUOTA, DRAIN_PREFIX + hashlib.sha256(reason.encode()).hexdigest()[:8])
 
 
 def as_text(reason: str, hosts: Collection[str]) -> str:

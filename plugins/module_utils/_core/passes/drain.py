@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from ..cluster.actions import DRAIN, Item
@@ -30,9 +30,9 @@ _RESERVATIONS_AHEAD = 86400  # one that begins sooner than this could start a jo
 class Drain(Section[BaseLedger, Plan]):
     idle_plan = Plan(BaseLedger())
 
-    def __init__(self, site: Site, policy: DrainPolicy, actor: Actor) -> None:
+    def __init__(self, site: Site, policy: DrainPolicy, actor: Actor, closed_earlier: Container[str] = ()) -> None:
         super().__init__(site, policy, actor)
-        self.file = NoLedger(site.folder, None)
+        self.file, self._closed_earlier = NoLedger(site.folder, None), closed_earlier
 
     def needs_manager(self) -> bool:
         return True
@@ -46,7 +46,11 @@ class Drain(Section[BaseLedger, Plan]):
             snapshot = reader.with_task_details(engine, snapshot)
         found = objects.read(engine, QUOTA_SETS)
         texts = {Item(QUOTA, name): objects.as_text(attributes) for name, attributes in found.items()}
-        return planner.plan(snapshot, self.policy, hosts, quota_sets.drains_in(found), texts, preemption.load())
+        plan = planner.plan(snapshot, self.policy, hosts, quota_sets.drains_in(found), texts, preemption.load())
+        closing = (host for action in plan.actions if action.kind == DRAIN for host in action.hosts)
+        if opened := [host for host in closing if host in self._closed_earlier]:
+            raise GridwardenError(f"{some(opened)} was opened again while this drain waited, and is left open.")
+        return plan
 
 
 def run(site: Site, policy: DrainPolicy, actor: Actor) -> Outcome[Plan]:
@@ -59,7 +63,7 @@ def run(site: Site, policy: DrainPolicy, actor: Actor) -> Outcome[Plan]:
     if policy.state == DRAINED and actor is not Actor.PREVIEW and not outcome.errors:
         try:
             _wait_for_jobs(site, policy, outcome)
-        except GridwardenError as error:  # the hosts are closed all the same, and the result must say so
+        except GridwardenError as error:  # the result must still say which hosts were closed
             outcome.errors.append(str(error))
     return outcome
 
@@ -76,7 +80,7 @@ def _wait_for_jobs(site: Site, policy: DrainPolicy, outcome: Outcome[Plan]) -> N
         maintenance.wait_for_scheduler(site.engine)
     began = time.monotonic()
     while True:
-        latest = make_pass(Drain(site, policy, Actor.PERSON))
+        latest = make_pass(Drain(site, policy, Actor.PERSON, closed_earlier=outcome.plan.tasks))
         left = latest.plan.tasks_after(latest.actions)
         outcome.plan = replace(latest.plan, tasks=left)
         outcome.actions += latest.actions

@@ -11,7 +11,7 @@ from functools import lru_cache
 from ..cluster.actions import DISABLE, ENABLE, Action, Change, Item
 from ..cluster.ledger import Owned
 from ..cluster.objects import QuotaRule, entries
-from ..cluster.owned import PREFIX, QUOTA
+from ..cluster.owned import QUOTA, SHIELD_NAME
 from ..cluster.reasons import Reason
 from ..cluster.snapshot import grouped
 from . import reasons
@@ -19,7 +19,7 @@ from .ledger import Ledger
 from .ranks import GUEST
 from .state import PlanningState
 
-SHIELD = Item(QUOTA, f"{PREFIX}shield")
+SHIELD = Item(QUOTA, SHIELD_NAME)
 _HOSTS_PER_RULE = 100
 # To the scheduler this is 0. qsub -w e sees no load values, so it does not refuse a job for it, as it would for 0.
 _NOTHING_FOR_NOW = "$load_avg*0"
