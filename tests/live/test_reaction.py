@@ -10,7 +10,7 @@ from plugins.module_utils._core.passes.reaction import Reaction
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.preempt.policy import PreemptPolicy
 from plugins.plugin_utils._controller.schedule_tail import ScheduleTail
-from tests.lab.product import site_of
+from tests.lab.product import Controller, site_of
 from tests.lab.shims import Shims
 
 
@@ -114,3 +114,19 @@ def test_controller_suspends_without_waiting_for_any_list(cluster, jobs, control
         jobs.delete(owner)
         jobs.wait_stopped()
         running.stop()
+
+
+def test_controller_suspends_nothing_while_the_brake_is_on(jobs, product, config):
+    jobs.guests(4)
+    jobs.guests(1, 1, 1, 1, node="node2")
+    jobs.owner(4)
+    path = config(preempt={"priority_queues": ["owner.q"], "slots_per_host": 4, "brake_share": 0.25})
+    running = Controller(product, path)
+    try:
+        running.wait_until(lambda status: status.get("overload_slots") == 4)
+        jobs.owner(node="node2")
+        status = running.wait_until(lambda status: status["overload_slots"] == 5 or status["suspended_tasks"])
+    finally:
+        running.stop()
+
+    assert (status["suspended_tasks"], jobs.stopped()) == (0, set())

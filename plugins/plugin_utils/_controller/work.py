@@ -73,6 +73,8 @@ class Work:
         policy, earlier = self.config.preempt, self.done.get("preempt")
         if self.config.shadow or not (policy and earlier):
             return True
+        if earlier.plan.alarm:  # a few hosts by themselves would stay below brake_share
+            return False
         with suppress(AbortedError), self._part("preempt"):
             done = make_pass(Reaction(self.site, policy, earlier.plan.snapshot, hosts, bookings))
             self._count(done, woken_at)
