@@ -401,6 +401,11 @@ def test_tickets_fall_by_at_least_a_step_and_then_stay(current, step):
     assert numbered(values, step) == values
 
 
+@pytest.mark.parametrize("step", [1, 10001])
+def test_round_number_of_a_persons_tickets_does_not_pass_for_a_copy_of_ours(step):
+    assert all(value % 10**6 for size in range(1, 60) for value in numbered([0] * size, step))
+
+
 @pytest.mark.parametrize("where", ["head", "tail", "anywhere", "after its like", "before its like"])
 def test_new_job_renumbers_few_others_wherever_it_lands(where):
     values, changed, chance = numbered([0] * 500, 1), 0, random.Random(0)

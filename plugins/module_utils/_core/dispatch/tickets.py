@@ -9,6 +9,7 @@ from .scheduler import MOST_TICKETS
 
 _WIDEST_STRIDE = 2**16  # in steps
 _EXPECTED_FOLLOWERS = 15
+_UNEVEN = 4321  # a job with the very tickets of one of ours passes for a copy, and people choose round numbers
 
 
 def numbered(current: Sequence[int], step: int) -> list[int]:
@@ -25,7 +26,7 @@ def numbered(current: Sequence[int], step: int) -> list[int]:
             continue
         end = next((at for at in range(start, size) if values[at]), size)
         if not _fill(values, start, end, step, stride) and not _make_room(values, start, end, step, stride):
-            top = (MOST_TICKETS + size * stride) // 2
+            top = (MOST_TICKETS + size * stride) // 2 + _UNEVEN
             return [top - at * stride for at in range(size)]
         start = end
     return values
