@@ -188,7 +188,8 @@ class Cluster:
             self.on_reset.pop()()
         for name in ("sge_qstat", "schedule.last"):
             (self.common / name).unlink(missing_ok=True)
-        shutil.rmtree(self.common / "gridwarden", ignore_errors=True)
+        for name in ("gridwarden", "gridwarden-public"):
+            shutil.rmtree(self.common / name, ignore_errors=True)
         (self.common / "act_qmaster").write_text("qmaster.lab\n")
         self.run("qdel", "-u", "*", check=False)
         self.run("qmod", "-usq", "*", check=False)

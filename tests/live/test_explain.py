@@ -43,7 +43,7 @@ def test_guest_is_explained_from_its_start_to_after_its_end(jobs, product, confi
     assert (explain(guest)["status"], explain(guest)["suspensions"]) == ("finished", 1)
     lines = product.json("history", "--job", guest, "--user", "guest1", "--host", "node1", "--since", "1h")
     assert [line["action"] for line in lines] == ["suspend", "resume"]
-    assert "the journal has nothing" in product.command("explain", 99999999, "--config", config(), status=1).stdout
+    assert "has anything on it" in product.command("explain", 99999999, "--config", config(), status=1).stdout
 
 
 def test_controller_resumes_at_the_time_foretold(jobs, product, controller, explain):

@@ -11,6 +11,7 @@ from plugins.module_utils._core.cluster.units import iso, timestamp
 from plugins.module_utils._core.explain.answer import MAX_FINDINGS, answer
 from plugins.module_utils._core.explain.facts import JobFacts
 from plugins.module_utils._core.explain.history import JobId
+from plugins.module_utils._core.gridengine.accounting import Ending, endings_of
 from plugins.module_utils._core.gridengine.scheduler_queries import Waiting
 from plugins.module_utils._core.preempt.ledger import Ledger, Tally
 from plugins.module_utils._core.preempt.planner import plan
@@ -205,6 +206,90 @@ def test_finished_job_is_told_from_the_journal():
     guest, its_owner = (finding(job, snapshot_of([]), journal=lines) for job in (1, 2))
     assert (guest["status"], guest["suspensions"], guest["frozen_seconds"]) == ("finished", 1, 90)
     assert (its_owner["suspensions"], its_owner["displaced"]) == (0, ["1"])
+
+
+def ending(failed=0, status=0, seconds=600, limit=None, number=0):
+    start = NOW - 1000 if seconds else 0
+    return Ending(number, "work", "gus", "guest.q@a", start, start + seconds, failed, status, limit)
+
+
+@pytest.mark.parametrize(
+    ("last", "code", "said"),
+    [
+        (ending(), "success", "exit status 0"),
+        (ending(status=3), "exit_status", "exited with status 3"),
+        (ending(status=139, limit=9000), "exit_status", "exited with status 139"),
+        (ending(37, 137, limit=600), "time_limit", "at its time limit of 10 min"),
+        (ending(100, 138, limit=600), "time_limit", "at its time limit of 10 min"),
+        (ending(37, 137, limit=9000), "limit", "time or memory"),
+        (ending(100, 137, limit=9000), "killed", "by SIGKILL, as qdel does"),
+        (ending(28, seconds=0), "failed", "never started, because its working directory"),
+        (ending(99), "failed", "the code 99"),
+        (ending(25, 137), "requeued", "no later run"),
+    ],
+)
+def test_finished_job_says_how_it_ended(last, code, said):
+    found = finding(1, snapshot_of([]), endings=[last])
+    assert (found["status"], found["ending"], found["suspension_had_a_part"]) == ("finished", code, False)
+    assert said in found["text"]
+
+
+def test_only_the_suspensions_of_the_last_run_have_a_part_in_a_time_limit():
+    def line(action, ago, seconds):
+        return {"time": iso(NOW - ago), "action": action, "job": "1", "outcome": "done", "frozen_seconds": seconds}
+
+    runs, earlier = [ending(25, 137), ending(37, 137, limit=600)], {**line("requeue", 1100, 50), "reason": "it had to"}
+    found = finding(1, snapshot_of([]), endings=runs, journal=[earlier])
+    assert (found["requeues"], found["suspension_had_a_part"]) == (1, False)
+    assert "lost the work that it had done. The last time, it had to." in found["text"]
+
+    # The last suspension was seen to have ended 100 s after the job had.
+    found = finding(
+        1, snapshot_of([]), endings=runs, journal=[earlier, line("resume", 800, 60), line("forget", 300, 220)]
+    )
+    assert "ran on for the 3 min in which gridwarden had it suspended, so it worked for only 7 min" in found["text"]
+    assert found["frozen_seconds"] == 50 + 60 + 120
+
+
+def test_job_killed_while_suspended_is_told_so_before_any_pass_has_seen_it():
+    _snapshot, ledger = after_a_pass(snapshot_of([task(1, 4), owner(2)]))
+    last = ending(37, 137, seconds=1060, limit=1060)
+    assert "ran on for the 1 min" in finding(1, replace(snapshot_of([]), time=NOW + 99), ledger, endings=[last])["text"]
+
+
+def test_finished_array_shows_its_failed_tasks_first():
+    result = explain(1, snapshot_of([]), endings=[ending(status=n == 25, number=n) for n in range(1, 31)])
+    assert (result["user"], result["findings"][0]["task"], result["more_findings"]) == ("gus", "1.25", 20)
+
+
+def test_endings_are_those_of_the_latest_job_with_that_number(tmp_path):
+    def record(job, name, failed, status, pe_task="NONE"):
+        head = ["guest.q", "a", "g", "gus", name, job, "sge", 0, NOW, NOW, NOW + 7, failed, status, *[0] * 18]
+        return ":".join(map(str, [*head, "NONE", "d", "NONE", 1, 0, 0, 0, 0, "-l h_rt=7", 0, pe_task, 0, 0, 0]))
+
+    ocs = '{"job_number":7,"task_number":2,"qname":"q","hostname":"a","owner":"gus","job_name":"a:b","exit_status":4}'
+    lines = [record(7, "old", 0, 1), record(8, "a:b", 0, 7), record(7, "a:b", 0, 2, "1.a"), record(7, "a:b", 37, 137)]
+    (tmp_path / "accounting").write_text("\r\n".join([*lines, "torn:7:", ocs]))
+
+    found = endings_of(7, tmp_path / "accounting")
+
+    assert [(it.number, it.failed, it.exit_status, it.time_limit) for it in found] == [(0, 37, 137, 7), (2, 0, 4, None)]
+
+
+@pytest.mark.parametrize(
+    ("offer", "words"),
+    [
+        ("hc:h_vmem=2147483648.000000", "only 2 GiB of h_vmem are free"),
+        ("gc:licence=1.000000", "only 1 of licence is free"),
+        ("hc:gpu=0.000000", "no gpu is free"),
+        ("hl:mem_free=1610612736.000000", "its mem_free is only 1.5 GiB"),
+        ("hl:arch=lx-amd64", "it offers only hl:arch=lx-amd64"),
+    ],
+)
+def test_amounts_are_given_as_people_read_them(offer, words):
+    snapshot = replace(snapshot_of([]), pending=[Pending(1, "", 1, NOW, "work", "gus", "qw", 1)])
+    waiting = Waiting([], [], [], [f'cannot run at host "a" because it offers only {offer}'])
+    assert f"because {words}" in finding(1, snapshot, waiting=waiting, live=True)["text"]
 
 
 def test_command_answers_from_a_file_and_shows_a_name_as_text(offline, tmp_path):

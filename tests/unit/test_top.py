@@ -350,3 +350,19 @@ def test_plain_qstat_list_has_no_capacities_and_still_shows_its_slots(offline, t
     assert "node1 AAA" in words(offline.command("top", "--src", tmp_path / "plain.xml").stdout)
     assert "node1 !+1 [AA]A" in offline.command("top", "--src", tmp_path / "plain.xml", "--slots-per-host", 2).stdout
     assert offline.module("sge_report_info", src=tmp_path / "plain.xml", anonymize=True)["summary"]["used_slots"] == 3
+
+
+def test_queue_errors_consumables_and_wholly_free_hosts_show(top):
+    cell = small_cell()
+    states = {"owner.q@node3": "E", "guest.q@node3": "d"}
+    instances = {name: item._replace(state=states.get(name, "")) for name, item in cell.instances.items()}
+    hosts = {**cell.hosts, "node2": Host("node2", 4, 4.0, {"gpu": 1, "h_vmem": 2**30})}
+    jobs = {**cell.jobs, 5: Job(5, requests={"gpu": "1", "h_vmem": "512M"})}  # suspended, with three slots
+
+    text = top(cell=replace(cell, instances=instances, hosts=hosts, jobs=jobs))
+
+    assert "4 hosts 4 of 16 slots free 1 host wholly free ! 1 overloaded by 2 slots" in words(text)
+    assert "In use gpu 3/4 h_vmem 1.5/2.5 GiB" in words(text)
+    assert "Queue error: owner.q@node3" in words(text)
+    assert re.search(r"node3 +error \[", text)
+    assert re.search(r"node2 .*\S  gpu 3/4  h_vmem 1.5/2.5 GiB", text)

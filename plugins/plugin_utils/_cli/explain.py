@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._core.explain import gather
-from ...module_utils._core.explain.answer import UNKNOWN, answer
+from ...module_utils._core.explain.answer import answer
+from ...module_utils._core.explain.finished import UNKNOWN
 from ...module_utils._core.explain.history import JobId, describe
 from .common import add_json, add_place, conclude, optional_config, print_json, say
 from .history import existing_folder

@@ -13,6 +13,7 @@ from ...module_utils._core.errors import PolicyError
 from ...module_utils._core.options import build, declared, pick
 from ...module_utils._core.preempt.policy import PreemptPolicy
 from ...module_utils._core.views.slotmap import HOST_ORDERS, NO_ROLES, has_roles
+from ...module_utils._core.views.viewer import Viewer
 from .._top import watch
 from .._top.marks import COLOURINGS
 from .._top.screen import View
@@ -59,11 +60,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     config = optional_config(arguments)
     policy = _policy(config.preempt or NO_ROLES, arguments)
-    if arguments.by == "role" and not has_roles(policy):
+    place = arguments.src or config.site()
+    if arguments.by == "role" and not has_roles(policy) and (isinstance(place, Path) or not Viewer(place, None).policy):
         raise PolicyError("--by role needs to know the owners. Give --priority-queues, or a config with --config.")
     if arguments.watch is not None and not _SHORTEST_WAIT <= arguments.watch <= _LONGEST_WAIT:
         raise PolicyError(f"--watch takes from {_SHORTEST_WAIT} to {_LONGEST_WAIT} seconds, not {arguments.watch:g}.")
-    source = Source(arguments.src or config.site(), policy, pick(Selection, vars(arguments)), arguments.anonymize)
+    source = Source(place, policy, pick(Selection, vars(arguments)), arguments.anonymize)
     console = Console(color_system=None) if arguments.no_color else Console()
     coloured = bool(console.color_system) and not console.no_color
     view = View(arguments.by, arguments.sort, arguments.sort_users, arguments.jobs, coloured)

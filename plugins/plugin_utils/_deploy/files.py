@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ...module_utils._core.deploy.installation import NODE_UNIT, Deployed
+from ...module_utils._core.store import public
 from .._archive import PLUGINS
 from .wanted import NodeOptions, Wanted
 
@@ -111,6 +112,8 @@ def _service(host: Mapping[str, Any], wanted: Wanted, deployed: Deployed) -> str
     program, config = f"{_quoted(deployed.python)} -I {deployed.archive}", host["paths"]["config"]
     timeout = math.ceil(host["module_options"]["command_timeout"])
     writable = [deployed.state_dir]
+    if deployed.service == "controller":
+        writable.append(f"-{host['common']}/{public.NAME}")  # the dash lets it be missing
     if wanted.options.publish_schedule:
         writable.append(host["common"])
     if "metrics_file" in wanted.config:

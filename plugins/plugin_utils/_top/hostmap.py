@@ -16,13 +16,13 @@ from .marks import Mark
 from .source import Frame
 
 _GAP = 3
-_WORST_FIRST = ("overloaded", "unreachable", "suspended", "disabled", "full", "partial", "idle")
+_WORST_FIRST = ("overloaded", "unreachable", "error", "suspended", "drained", "disabled", "full", "partial", "idle")
 
 
 class HostMap:
-    """Lays hosts out in as many columns as `width` holds."""
+    """Lays hosts out in as many columns as `width` holds. With `resources`, what is in use follows each bar."""
 
-    def __init__(self, frame: Frame, colouring: str, width: int) -> None:
+    def __init__(self, frame: Frame, colouring: str, width: int, resources: bool = False) -> None:
         self._frame, self._colouring = frame, colouring
         hosts = frame.hosts
         self._names = labels_of(hosts)
@@ -33,7 +33,10 @@ class HostMap:
         # Each of a bar's three stretches is rounded up, so that one suspended slot still shows.
         self.scale = 1 if widest <= room else -(-widest // (room - 3))
         self._bar_width = 2 + max(sum(map(self._scaled, line.stretches)) for line in hosts)
-        self.columns = max(1, (width + _GAP) // (self._name_width + self._bar_width + self._note_width + 2 + _GAP))
+        self._uses = _aligned_uses(frame) if resources else {}
+        uses_width = max(map(cell_len, self._uses.values()), default=0)
+        entry = self._name_width + self._bar_width + self._note_width + 2 + uses_width
+        self.columns = max(0 if resources else 1, (width + _GAP) // (entry + _GAP))
 
     def rows(self, hosts: Sequence[HostLine]) -> list[Text]:
         height = -(-len(hosts) // self.columns)
@@ -56,15 +59,17 @@ class HostMap:
             *([(text, marks.OVER) for text, _style in past] if line.over else past),
             *self._sample(others, 0, resting),
         ]
-        alarming = line.condition in ("overloaded", "unreachable")
+        alarming = _condition(line) in ("overloaded", "unreachable", "error")
         note = _note(line)
         return [
             (set_cell_size(self._names[line.name], self._name_width) + " ", "bold" if line.in_trouble else ""),
             (" " * (self._note_width - len(note)), ""),
-            (note, marks.CONDITIONS[line.condition][1] if alarming else marks.FAINT),
+            (note, marks.CONDITIONS[_condition(line)][1] if alarming else marks.FAINT),
             (" ", ""),
             *bar,
-            (" " * (self._bar_width - sum(len(text) for text, _style in bar) + _GAP), ""),
+            (" " * (self._bar_width - sum(len(text) for text, _style in bar)), ""),
+            (self._uses.get(line.name, ""), marks.FAINT),
+            (" " * _GAP, ""),
         ]
 
     def _sample(self, runs: list[tuple[Mark, int]], first: int, slots: int) -> list[Mark]:
@@ -87,7 +92,7 @@ def overview(hosts: Sequence[HostLine], width: int, most_rows: int) -> tuple[lis
     across = width - label - 1
     across -= across % 10 if across > 10 else 0
     each = -(-len(hosts) // (across * most_rows))
-    conditions = [line.condition for line in hosts]
+    conditions = list(map(_condition, hosts))
     rows = []
     for first in range(0, len(hosts), across * each):
         starts = range(first, min(first + across * each, len(hosts)), each)
@@ -99,11 +104,28 @@ def overview(hosts: Sequence[HostLine], width: int, most_rows: int) -> tuple[lis
     return rows, [Text("Hosts" if each == 1 else f"Hosts, the worst of each {each}", "bold"), *key]
 
 
+def _aligned_uses(frame: Frame) -> dict[str, str]:
+    """For each host, a column for each resource that any of them has."""
+    texts = {line.name: "" for line in frame.hosts}
+    for name in dict.fromkeys(name for host in texts for name in frame.uses[host]):
+        column = {host: f"  {name} {frame.uses[host][name]}" for host in texts if name in frame.uses[host]}
+        width = max(map(cell_len, column.values()))
+        texts = {host: text + set_cell_size(column.get(host, ""), width) for host, text in texts.items()}
+    return texts
+
+
+def _condition(line: HostLine) -> str:
+    further = {"error": line.errors, "drained": line.drained}
+    return min([line.condition, *filter(further.get, further)], key=_WORST_FIRST.index)
+
+
 def _note(line: HostLine) -> str:
     if line.unreachable:
         return "down"
     if line.over:
         return f"!+{line.over}"
+    if line.errors or line.drained:
+        return "error" if line.errors else "drain"
     return "off" if line.disabled else "" if line.load_average is None else f"{line.load_average:.1f}"
 
 

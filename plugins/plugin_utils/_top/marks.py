@@ -29,6 +29,8 @@ CONDITIONS: dict[str, Mark] = {
     "suspended": ("*", COLD),
     "overloaded": ("!", OVER),
     "unreachable": ("?", "bold black on yellow"),
+    "error": ("E", OVER),
+    "drained": ("D", FAINT),
     "disabled": ("d", FAINT),
 }
 

@@ -10,9 +10,12 @@ from textwrap import wrap
 
 from rich.text import Text
 
+from ...module_utils._core.cluster.formatting import some
+from ...module_utils._core.cluster.snapshot import grouped
 from ...module_utils._core.cluster.totals import sum_up
 from ...module_utils._core.cluster.units import counted, iso
 from ...module_utils._core.drain.quota_sets import describe_drains
+from ...module_utils._core.views.resources import added_up
 from ...module_utils._core.views.slotmap import HOST_ORDERS
 from . import marks, tables
 from .hostmap import HostMap, overview
@@ -22,6 +25,7 @@ UNLIMITED = sys.maxsize
 _NARROWEST, _LOWEST_TABLE, _LOWEST_MAP = 30, 3, 4
 _BOTH_TABLES = 2 * _LOWEST_TABLE + 1
 _GAP = 4
+_NOTICES = 2
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ def _heading(frame: Frame, width: int) -> list[Text]:
         state.append(
             Text(f"{sum(line.free for line in hosts):,} of {sum(line.capacity or 0 for line in hosts):,} slots free")
         )
+    if whole := sum(line.is_wholly_free for line in hosts):
+        state.append(Text(f"{counted(whole, 'host')} wholly free"))
     if overloaded:
         state.append(Text(f"! {len(overloaded):,} overloaded by {counted(sum(overloaded), 'slot')}", marks.OVER))
     if down:
@@ -71,9 +77,30 @@ def _heading(frame: Frame, width: int) -> list[Text]:
         ),
         Text(f"{work.pending_slots:,} ({work.pending_tasks:,}) pending"),
     ]
-    drained = [Text(line) for text in describe_drains(frame.drained) for line in wrap(f"Drained: {text}", width)]
-    warnings = [Text(line, marks.OVER) for text in frame.warnings for line in wrap(f"Warning: {text}", width)]
-    return [line for items in (title, state, totals) for line in _flow(items, width)] + drained + warnings
+    in_use = added_up(frame.uses[name] for name in ("", *(line.name for line in hosts)))
+    uses = [Text("In use", marks.FAINT), *(Text(f"{name} {use}") for name, use in in_use.items())] if in_use else []
+    return [line for items in (title, state, totals, uses) for line in _flow(items, width)] + _notices(frame, width)
+
+
+def _notices(frame: Frame, width: int) -> list[Text]:
+    """Only the first few of each kind, so that the map keeps its room."""
+    errors = grouped(frame.queue_errors, frame.queue_errors.__getitem__)
+    kinds = (
+        (
+            "Queue error",
+            marks.OVER,
+            [some(names, 3) + (f": {cause}" if cause else "") for cause, names in errors.items()],
+        ),
+        ("Blocked owner", "bold", frame.blocked_owners),
+        ("Drained", "", describe_drains(frame.drained)),
+        ("Warning", marks.OVER, frame.warnings),
+    )
+    lines = []
+    for label, style, texts in kinds:
+        shown = [*texts[:_NOTICES], f"and {len(texts) - _NOTICES:,} more"] if len(texts) > _NOTICES + 1 else texts
+        wrapped = (line for text in shown for line in wrap(f"{label}: {text}", width, subsequent_indent="  "))
+        lines += [Text(line, style) for line in wrapped]
+    return lines
 
 
 def _tables(frame: Frame, view: View, width: int, height: int) -> list[Text]:
@@ -100,6 +127,8 @@ def _body(frame: Frame, view: View, width: int, height: int) -> list[Text]:
     title = Text(f"Slots by {view.colouring}", "bold")
     key = _flow([title, *marks.slot_key(frame, view.colouring, view.coloured), *scale], width)
     if len(frame.hosts) <= (height - len(key)) * chart.columns:
+        fuller = HostMap(frame, view.colouring, width, resources=True)
+        chart = fuller if len(frame.hosts) <= (height - len(key)) * fuller.columns else chart
         return [*key, *chart.rows(sorted(frame.hosts, key=HOST_ORDERS[view.host_order or "name"]))]
     rows, legend = overview(frame.hosts, width, max(1, height // 3))
     lines = [*_flow(legend, width), *rows, *([Text()] if height > 12 else []), *key]

@@ -80,6 +80,8 @@ class Enrollment:
             is_owned = path.is_dir() and path.stat().st_uid == uid
             if not is_owned and self._changes.note(f"give {path} to {options.user}") and account:
                 _hand_over(path, uid, account.pw_gid)
+            if options.rights and account:  # a service with no rights enforces no policy
+                self._give_public_folder(uid, account.pw_gid)
             for grant in needs:
                 self._give(record, grant)
             self._take_back_unneeded(record)
@@ -88,13 +90,23 @@ class Enrollment:
                 self._save(record)
         return sorted(kept)
 
+    def _give_public_folder(self, uid: int, gid: int) -> None:
+        """The service cannot write in the cell's common folder itself. Where root cannot either, users do without."""
+        public = self._site.public
+        is_owned = public.path.is_dir() and public.path.stat().st_uid == uid
+        if is_owned or not os.access(public.path.parent, os.W_OK):
+            return
+        if self._changes.note(f"give {public.path} to {self._options.user}") and public.create_for(self._folder):
+            _hand_over(public.path, uid, gid)
+
     def _leave(self) -> list[str]:
-        path = self._folder.path
+        path, public = self._folder.path, self._site.public.path
         if self._folder.read(enrollment.NAME) is None:
             return []
         with self._record() as record:
-            if not record.hosts.pop(self._host, None):
+            if not (member := record.hosts.pop(self._host, None)):
                 return []
+            was_controller = any(grant.startswith(("operator:", "manager:")) for grant in member.needs)
             if not record.hosts and not self._dry_run:
                 self._refuse_orphans()
             self._prepare_cell(record, ())
@@ -105,6 +117,8 @@ class Enrollment:
                     own.unlink()
                 for section in set(SECTIONS) - set(self._options.stay_released):
                     self._folder.set_released(section, False)
+            if not record.hosts and was_controller and public.is_dir() and self._changes.note(f"remove {public}"):
+                shutil.rmtree(public)
             remove = not record.hosts and record.made_folder and not self._options.keep_folder
             if not (record.hosts or remove or self._dry_run):
                 (path / enrollment.NAME).unlink()

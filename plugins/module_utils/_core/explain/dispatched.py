@@ -8,6 +8,7 @@ from ..cluster.model import Task
 from ..cluster.reasons import Reason
 from ..cluster.units import counted, iso
 from ..options import declared
+from ..preempt import notes
 from ..preempt.guards import unsignallable
 from ..preempt.ledger import Suspension
 from ..preempt.plan import Plan
@@ -17,7 +18,8 @@ from ..preempt.state import PlanningState, age, named
 from .facts import Finding, JobFacts
 from .whatif import WhatIf, action_on
 
-NO_POLICY = "No config with a preempt section was given, so what a policy does with it is not known."
+NO_POLICY = "No policy of preemption was given or is published, so what one would do with it is not known."
+_OWNERS_NEEDED_IT = "the owners of its host needed the slots"
 _OWNERS_TRIED = 8
 _QUEUE_STATES = {
     "s": "a person suspended {0}; qmod -usq {0} ends that",
@@ -66,7 +68,7 @@ def _suspended_by_us(
     finding = Finding(task.id, task.state, "frozen", "is suspended by gridwarden")
     finding.facts.update(since=iso(entry.since), displaced_by=list(entry.owners), resumes_by=None)
     finding.why += [
-        f"Since {known.when(entry.since)}: {entry.reason}.",
+        f"Since {known.when(entry.since)}: {entry.reason or _OWNERS_NEEDED_IT}.",
         *(f"Displaced by {_owner(known, name)}." for name in entry.owners),
         *_queue_reasons(known, task),
     ]
@@ -108,10 +110,15 @@ def _suspended_by_others(known: JobFacts, task: Task) -> Finding:
     if "s" not in task.state:
         changes = ["It runs again when the queue lets it. gridwarden did not do this, and never undoes it."]
         return Finding(task.id, task.state, "suspended_by_queue", "is suspended by its queue", by_queue, changes)
+    if known.ledger is None and known.live:
+        why = ["gridwarden has published nothing that this host can see, so who suspended it is not known."]
+        if note := known.snapshot.job(task.job).notes.get(notes.VARIABLE):
+            why.append(f"Its note in qstat -j, which the job's user can edit: {note}.")
+        return Finding(task.id, task.state, "suspended", "is suspended", why + by_queue)
     if known.ledger is None:
         why = ["A saved file does not say who suspended it. Give --state-dir, so that the ledger can."]
         return Finding(task.id, task.state, "suspended", "is suspended", why + by_queue)
-    why = ["It is not in gridwarden's ledger: its user, an operator or another tool did it. qstat does not say who."]
+    why = ["gridwarden did not do this: its user, an operator or another tool did. qstat does not say who."]
     changes = [f"qmod -usj {task.id} resumes it. gridwarden never undoes what it did not do."]
     return Finding(task.id, task.state, "suspended_by_person", "is suspended by someone else", why + by_queue, changes)
 

@@ -83,6 +83,8 @@ def in_ranges(number: int, ranges: Iterable[str]) -> bool:
 def describe(line: Line) -> str:
     """One line for a person."""
     what = _OUTCOMES.get(str(line.get("outcome")), "") + subject(line)
+    if line["action"] == "forget":  # nothing was done to the job, and the reason says what became of it
+        what = f"job {line.get('job')}"
     for key, form in (("jobs", " ({})"), ("user", " of {}"), ("hosts", " on {}")):
         if names := _texts(line, key):
             what += form.format(some(names))

@@ -11,21 +11,20 @@ from ..gridengine import reader
 from ..gridengine.details import detail_replies, tasks_in
 from ..gridengine.document import says_job_is_gone
 from ..passes.preempt_reading import needs_whole_placement
-from ..passes.site import Site
 from ..preempt import planner
-from ..preempt.policy import PreemptPolicy
 from ..schedlog.interval import TooLongError, last_interval, read_span
 from ..schedlog.records import hosts_of_job
+from ..views.viewer import Viewer
 
 
-def read_around(site: Site, job: int, policy: PreemptPolicy | None) -> Snapshot:
+def read_around(viewer: Viewer, job: int) -> Snapshot:
     """The schedule log suggests the job's hosts. It is believed only if every task in `qstat -j` is found there."""
-    engine = site.engine
+    site, engine, policy = viewer.site, viewer.site.engine, viewer.policy
     [reply] = detail_replies(engine, [job])
     runs, is_gone = {task.run for task in tasks_in(reply)}, says_job_is_gone(reply)
     may_wait = not is_gone and (not runs or any(run.number for run in runs))
     scope = reader.ReadScope(pending=may_wait, hostgroups=policy.hostgroups if policy else ())
-    usage = reader.read_snapshot(engine, scope, site.now())
+    usage = viewer.read(scope)
     if is_gone:
         return usage
     # The brake weighs all that a pass would do.
@@ -39,7 +38,7 @@ def read_around(site: Site, job: int, policy: PreemptPolicy | None) -> Snapshot:
         hosts = {host for task in cell.tasks_of(job) for host in task.hosts} | others
         tasks = [task for task in cell.tasks if not hosts.isdisjoint(task.hosts)]
         cell = replace(cell, tasks=tasks, examined=frozenset(hosts))
-    return site.inspector.with_facts(reader.with_task_details(engine, cell))
+    return viewer.with_facts(viewer.with_task_details(cell))
 
 
 def _hosts_in_log(path: Path, job: int) -> set[str]:

@@ -7,13 +7,14 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from ..cluster.model import BATCH, QRSH
+from ..cluster.names import printable
 from ..cluster.objects import pairs
 from ..cluster.snapshot import kind_by_name
 from ..cluster.units import time_limit, timestamp
@@ -46,6 +47,7 @@ _JSON_KEYS = {
     9: "start_time",
     10: "end_time",
     11: "failed",
+    12: "exit_status",
     31: "project",
     34: "slots",
     35: "task_number",
@@ -88,6 +90,20 @@ class Record(NamedTuple):
         return _hard_time_limit(self.category)
 
 
+class Ending(NamedTuple):
+    """How one run of a task ended. Its times are 0 if it never started."""
+
+    number: int
+    name: str
+    user: str
+    instance: str
+    start: int
+    end: int
+    failed: int
+    exit_status: int
+    time_limit: int | None
+
+
 @dataclass
 class LineCounts:
     records: int = 0
@@ -121,6 +137,31 @@ def read_accounting(path: Path, counts: LineCounts, on_bytes: Callable[[int], No
             yield from parse(block, path, counts, line)
             line += block.count(b"\n")
             on_bytes(len(block))
+
+
+def endings_of(job: int, path: Path) -> list[Ending]:
+    """In the order of the file. Only the lines that hold the job's number are parsed."""
+    endings: list[Ending] = []
+    number = b":%d" % job
+    with opened(path) as source:
+        for block in blocks(source, path):
+            if number + b":" in block or number + b"," in block:
+                lines = (line for line in block.split(b"\n") if number + b":" in line or number + b"," in line)
+                endings += filter(None, (_ending(line.decode("utf-8-sig", "replace"), job) for line in lines))
+    # Job numbers come round again.
+    return [each for each in endings if (each.name, each.user) == (endings[-1].name, endings[-1].user)]
+
+
+def _ending(line: str, job: int) -> Ending | None:
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        fields = line.split(":")
+        if len(fields) != _SOGE_FIELDS or line[0] == "{":
+            fields = _fields(line.strip())
+        if int(fields[5]) == job and fields[41] == "NONE":
+            names = map(printable, (fields[4], fields[3], f"{fields[0]}@{fields[1]}"))
+            numbers = (timestamp(fields[9]), timestamp(fields[10]), int(fields[11]), int(fields[12]))
+            return Ending._make((max(0, int(fields[35])), *names, *numbers, _hard_time_limit(fields[39])))
+    return None
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 
 from ..cluster.model import NOTHING, Host, QueueInstance
 from ..cluster.snapshot import Snapshot
@@ -44,6 +45,30 @@ def read_usage(engine: GridEngine, hosts: Collection[str], begun: Call | None = 
     found, instances = parse_hosts((begun or start_usage(engine, hosts)).output())
     instances = {name: item for name, item in instances.items() if item.host in hosts}
     return Snapshot(0, instances=instances, hosts={name: host for name, host in found.items() if name in hosts})
+
+
+class Resources(NamedTuple):
+    hosts: dict[str, Host]  # with what is left of their consumables
+    cell_free: dict[str, float]
+    memory: dict[str, tuple[float, float]]  # used and total bytes, of each host that reports them
+
+
+def read_resources(begun: Call) -> Resources:
+    reply, cell_free, memory = begun.output(), {}, {}
+    with reading("qhost's reply"):
+        for host in parse(reply, "qhost's reply", "qhost").iterchildren("host"):
+            values = {child.get("name"): child.text for child in host.iterchildren("hostvalue")}
+            used, total = (number_or_none(values.get(name)) for name in ("mem_used", "mem_total"))
+            if used is not None and total:
+                memory[text_of(host.get("name"))] = (used, total)
+            if host.get("name") == "global":
+                left = (child for child in host.iterchildren("resourcevalue") if is_consumable(child.get("dominance")))
+                cell_free = {text_of(child.get("name")): consumable_left(child.text) for child in left}
+    return Resources(parse_hosts(reply)[0], cell_free, memory)
+
+
+def start_resources(engine: GridEngine) -> Call:
+    return engine.start("qhost", "-xml", "-F")
 
 
 def parse_hosts(data: bytes, source: str = "qhost's reply") -> tuple[dict[str, Host], dict[str, QueueInstance]]:

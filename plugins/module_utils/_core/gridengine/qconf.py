@@ -7,7 +7,7 @@ import pwd
 from collections.abc import Collection, Iterable, Mapping
 
 from ..cluster.model import Consumable, QueueInstance
-from ..cluster.objects import COMPLEXES, GLOBAL, HOSTGROUPS, MANAGERS, OPERATORS, Attributes, entries
+from ..cluster.objects import COMPLEXES, GLOBAL, HOSTGROUPS, MANAGERS, OPERATORS, QUEUES, Attributes, entries
 from ..cluster.units import amount_or_none, time_limit
 from ..errors import GridwardenError
 from . import objects
@@ -33,6 +33,16 @@ def read_listed_hosts(engine: GridEngine, kind: str) -> list[str]:
     listed = objects.names(engine, kind)
     calls = engine.each(("qconf", "-shgrp_resolved", name) for name in listed if name.startswith("@"))
     return [name for name in listed if not name.startswith("@")] + [host for c in calls for host in c.text().split()]
+
+
+def queues_if_allowed(engine: GridEngine) -> list[str] | None:
+    """None where qconf refuses this host. Son of Grid Engine shows its configuration only to admin hosts."""
+    try:
+        return objects.names(engine, QUEUES)
+    except GridwardenError as error:
+        if "denied: host" in str(error):
+            return None
+        raise
 
 
 def read_consumables(engine: GridEngine) -> dict[str, Consumable]:

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ..cluster.model import UNKNOWN, Job, QueueInstance
@@ -38,6 +38,7 @@ class ReadScope:
     queue_settings: bool = False  # of every queue instance
     consumables: bool = False  # and what is left of them on each host
     hostgroups: bool | Collection[str] = False  # all, or those named; groups that pending jobs ask for come anyway
+    known_hostgroups: Mapping[str, frozenset[str]] | None = None  # in their place, where qconf may not be run
 
 
 EVERYTHING = ReadScope(True, True, True, True, True, True)
@@ -61,7 +62,7 @@ def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
     return replace(
         snapshot,
         consumables=qconf.read_consumables(engine) if scope.consumables else {},
-        hostgroups=_read_hostgroups(engine, snapshot, scope.hostgroups),
+        hostgroups=_read_hostgroups(engine, snapshot, scope),
     )
 
 
@@ -148,9 +149,10 @@ def _merged(engine: GridEngine, snapshot: Snapshot, listing: Listing, examined: 
     return with_true_states(engine, merged)
 
 
-def _read_hostgroups(
-    engine: GridEngine, snapshot: Snapshot, wanted: bool | Collection[str]
-) -> dict[str, frozenset[str]]:
+def _read_hostgroups(engine: GridEngine, snapshot: Snapshot, scope: ReadScope) -> Mapping[str, frozenset[str]]:
+    if scope.known_hostgroups is not None:
+        return scope.known_hostgroups
+    wanted = scope.hostgroups
     if wanted is True:
         return qconf.read_hostgroups(engine, snapshot.hosts)
     requests = {entry for row in snapshot.pending for entry in snapshot.job(row.job).queues if "@@" in entry}

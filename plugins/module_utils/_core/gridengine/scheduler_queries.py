@@ -76,7 +76,7 @@ def ask_why_waiting(engine: GridEngine, job: int, user: str, held: bool, eligibl
         said = _verify(engine, "p", job).splitlines()
         scheduler = [*(line.removeprefix(f"Job {job} ") for line in said), *scheduler]
     return Waiting(
-        errors=[line for name, lines in fields.items() if name.startswith("error reason") for line in lines],
+        errors=_errors(fields),
         holds=[letter for letter, call in holds.items() if any(row.job == job for row in reader.collect(call).pending)],
         predecessors=[
             line for name in ("jid_predecessor_list", "ja_ad_predecessor_list") for line in fields.get(name, ())
@@ -85,6 +85,15 @@ def ask_why_waiting(engine: GridEngine, job: int, user: str, held: bool, eligibl
             printable(line) for line in dict.fromkeys(scheduler) if line.strip() and "hard queue list" not in line
         ],
     )
+
+
+def start_errors(engine: GridEngine, job: int) -> list[str]:
+    """Why its starts have failed."""
+    return _errors(_fields(engine.start("qstat", "-j", str(job)).reply().text))
+
+
+def _errors(fields: Mapping[str, list[str]]) -> list[str]:
+    return [line for name, lines in fields.items() if name.startswith("error reason") for line in lines]
 
 
 def _verify_on_empty_cluster(engine: GridEngine, snapshot: Snapshot, job: int) -> str | None:

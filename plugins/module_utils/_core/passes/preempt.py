@@ -28,6 +28,7 @@ from .lost_resumes import repeat_resumes
 from .outcome import Outcome
 from .path import ShouldAbort, make_pass
 from .preempt_reading import read_and_plan
+from .publishing import publish
 from .repeating import repeat_suspensions
 from .section import Section
 from .site import Actor, Site
@@ -52,6 +53,7 @@ class Preemption(Section[Ledger, Plan]):
     ) -> None:
         super().__init__(site, policy, actor)
         self.file = LedgerFile(site.folder, site.cell.common.parent)
+        self.lines: list[Line] = []  # for the journal
         self._patient, self._should_abort = patient and actor is not Actor.RESIDENT, should_abort
 
     def plan(self, ledger: Ledger) -> Plan:
@@ -68,10 +70,12 @@ class Preemption(Section[Ledger, Plan]):
         return False
 
     def lines_found(self, stored: Ledger, plan: Plan) -> list[Line]:
-        return journal_lines.found(stored, plan)
+        self.lines += (found := journal_lines.found(stored, plan))
+        return found
 
     def lines_done(self, plan: Plan, done: Sequence[Action]) -> list[Line]:
-        return journal_lines.with_costs(plan, done, super().lines_done(plan, done))
+        self.lines += (lines := journal_lines.with_costs(plan, done, super().lines_done(plan, done)))
+        return lines
 
     def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
         ledger = repeat_suspensions(self.site.engine, plan.snapshot, self._repeat_resumes(plan, ledger))
@@ -114,7 +118,11 @@ class _Stopping(Preemption):
 def stop(site: Site, policy: PreemptPolicy | None) -> Outcome[Plan] | None:
     """The last pass of a controller: it resumes the guests that have a wall-clock limit, if there are any."""
     section = _Stopping(site, policy, Actor.RESIDENT, patient=False)
-    return make_pass(section) if any(entry.time_limit for entry in section.file.load().suspensions.values()) else None
+    if not any(entry.time_limit for entry in section.file.load().suspensions.values()):
+        return None
+    outcome = make_pass(section)
+    _publish(section, outcome, None)
+    return outcome
 
 
 def run(
@@ -134,6 +142,7 @@ def run(
         )
     if not (actor is Actor.PREVIEW or outcome.released or outcome.standby):
         _record_notify_settings(site, outcome.plan.snapshot, should_abort)
+    _publish(section, outcome, should_abort)
     if outcome.released and not outcome.errors:  # a release that leaves a task suspended has failed
         left = outcome.plan.suspended_after(outcome.actions)
         stuck = [task.id for task in outcome.plan.snapshot.tasks if task.id in left and "d" not in task.state]
@@ -144,6 +153,17 @@ def run(
         if not actor.unattended:
             outcome.errors += map(" ".join, unrecorded(site))
     return outcome
+
+
+def _publish(section: Preemption, outcome: Outcome[Plan], should_abort: ShouldAbort | None) -> None:
+    if section.actor is Actor.PREVIEW or outcome.standby:
+        return
+    site, enforced = section.site, None if outcome.released else section.policy
+    try:
+        with suppress(AbortedError), site.engine.giving_way(should_abort):
+            publish(site, enforced, outcome.plan, section.file.load(), section.lines)
+    except GridwardenError as error:
+        outcome.warnings.append(f"Ordinary users may get outdated answers from explain and top: {error}")
 
 
 def _record_notify_settings(site: Site, snapshot: Snapshot, should_abort: ShouldAbort | None) -> None:

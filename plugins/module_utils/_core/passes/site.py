@@ -20,6 +20,7 @@ from ..gridengine.watcher import Watcher
 from ..options import fingerprint
 from ..store import notify
 from ..store.folder import StateFolder
+from ..store.public import PublicFolder
 from ..store.status import holder
 
 
@@ -47,6 +48,7 @@ class Site:
         self.engine = GridEngine(self.cell, runner, options.command_timeout)
         self.watcher = Watcher(self.engine)
         self.folder = StateFolder(Path(state_dir or self.cell.common / "gridwarden"), self.cell.common.stat().st_uid)
+        self.public = PublicFolder(self.cell.common)
         self.inspector = RunInspector(self.engine, partial(notify.load, self.folder))
         self.clock = clock
         self.copies_sought_at = 0  # when preemption last looked for jobs that qresub gave its note

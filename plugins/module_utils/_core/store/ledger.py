@@ -74,6 +74,10 @@ class StoredLedger(ABC, Generic[Ledger]):
         for entry in marked:
             self._folder.mark(_UNDONE + _name(entry), False)
 
+    def overwrite(self, ledger: Ledger) -> None:
+        """For a copy that nothing is undone from."""
+        self._folder.write(self.NAME, encode(self.FORMAT, VERSION, self._encode(ledger)))
+
     @abstractmethod
     def _content(self, ledger: Ledger) -> dict[str, Any]: ...
 

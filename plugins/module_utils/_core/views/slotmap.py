@@ -48,10 +48,18 @@ class HostLine(NamedTuple):
     disabled: bool  # every queue instance is
     blocks: list[Block]  # owners first, so that it is guests who stand past the capacity
     running_on: list[str]  # why tasks in state s are drawn as active
+    errors: tuple[str, ...] = ()  # its queues that are in state E
+    drained: bool = False
+    closed: bool = False  # no job can start on it, whatever the cause
 
     @property
     def free(self) -> int:
-        return 0 if self.unreachable or self.disabled else max(0, (self.capacity or 0) - self.active)
+        return 0 if self.closed else max(0, (self.capacity or 0) - self.active)
+
+    @property
+    def is_wholly_free(self) -> bool:
+        """A suspended task still holds its memory."""
+        return bool(self.free) and not (self.blocks or self.errors)
 
     @property
     def stretches(self) -> tuple[int, int, int]:
@@ -74,13 +82,13 @@ class HostLine(NamedTuple):
 
     @property
     def in_trouble(self) -> bool:
-        return bool(self.over or self.suspended or self.unreachable)
+        return bool(self.over or self.suspended or self.unreachable or self.errors)
 
 
 # Each leaves equal hosts in name order.
 HOST_ORDERS: dict[str, Callable[[HostLine], Any]] = {
     "name": lambda line: 0,
-    "trouble": lambda line: (-line.over, not line.unreachable, -line.suspended),
+    "trouble": lambda line: (-line.over, not line.unreachable, not line.errors, -line.suspended),
     "suspended": lambda line: -line.suspended,
     "load": lambda line: -(line.load_average or 0),
     "free": lambda line: -line.free,
@@ -105,13 +113,17 @@ def role_of(ranks: RanksAndCapacities, queue: str) -> str:
 
 
 def host_lines(
-    cluster: Snapshot, policy: PreemptPolicy, ledger: Ledger, shown: Snapshot | None = None
+    cluster: Snapshot,
+    policy: PreemptPolicy,
+    ledger: Ledger,
+    shown: Snapshot | None = None,
+    drained: Container[str] = (),
 ) -> list[HostLine]:
     """The hosts of `shown`, a selection from `cluster`. Tasks outside it keep their slots: those are not free."""
     shown = shown or cluster
     planning = PlanningState(cluster, policy, reconcile(ledger, cluster, cluster.time), cluster.time)
     selected = None if shown is cluster else {task.run for task in shown.tasks}
-    return [_line(planning, host, selected) for host in sorted(shown.hosts, key=natural)]
+    return [_line(planning, host, selected, host in drained) for host in sorted(shown.hosts, key=natural)]
 
 
 def labels_of(lines: list[HostLine]) -> dict[str, str]:
@@ -134,7 +146,7 @@ def letters(totals: Mapping[str, Totals], earlier: Mapping[str, str] | None = No
     return {name: kept.get(name) or next(unused) for name in largest}
 
 
-def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -> HostLine:
+def _line(planning: PlanningState, host: str, selected: Container[Run] | None, drained: bool) -> HostLine:
     snapshot = planning.snapshot
     held: dict[tuple[str, str, str, bool], list[tuple[int, Task]]] = {}
     running_on = {
@@ -160,6 +172,7 @@ def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -
         capacity = None
     active = sum(block.slots for block in blocks if block.state == ACTIVE)
     instances = snapshot.instances_on(host)
+    unusable = bool(snapshot.instances) and all(set(item.state) & set("dDE") for item in instances)
     return HostLine(
         name=host,
         capacity=capacity,
@@ -171,4 +184,7 @@ def _line(planning: PlanningState, host: str, selected: Container[Run] | None) -
         disabled=bool(snapshot.instances) and all("d" in item.state.lower() for item in instances),
         blocks=blocks,
         running_on=list(map(str, running_on.values())),
+        errors=tuple(item.queue for item in instances if "E" in item.state),
+        drained=drained,
+        closed=drained or unusable or snapshot.unreachable(host),
     )
