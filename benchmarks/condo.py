@@ -4,6 +4,7 @@ import math
 import tempfile
 from pathlib import Path
 
+from plugins.module_utils._core.gridengine.run_facts import QUICK_REPORT_TIME
 from tests.deploy.scenario import Scenario
 from tests.lab import eight_guests
 from tests.lab.sealed import wait_for
@@ -16,6 +17,8 @@ _NATIVE = "slot-wise subordination"
 
 def run():
     with tempfile.TemporaryDirectory() as folder, Scenario.created("condo", Path(folder), fleet="bare") as lab:
+        # The role would set this. Set early, it spares the run minutes of waiting for hosts to learn of each change.
+        lab.cells["bare"].set_global(load_report_time=QUICK_REPORT_TIME)
         lab.play("condo", "--forks=10")
         lab.molecule("verify")
         ours = eight_guests.run(lab.cells["bare"], _PATIENCE)
