@@ -17,6 +17,10 @@
         command_timeout: "{{ gridwarden_command_timeout | default(omit) }}"
         schedule: "{{ gridwarden_report_schedule | default(omit) }}"
         days: "{{ gridwarden_report_days | default(omit) }}"
+        month: "{{ gridwarden_report_month | default(omit) }}"
+        time_zone: "{{ gridwarden_report_time_zone | default(omit) }}"
+        accounting: "{{ gridwarden_report_accounting | default(omit) }}"
+        group: "{{ gridwarden_report_group | default(omit) }}"
         anonymize: "{{ gridwarden_anonymize | default(false) }}"
         preempt: "{{ __gridwarden_preempt or omit }}"
       register: __gridwarden_cell

@@ -9,7 +9,8 @@ version_added: 0.1.0
 description:
   - The page holds no script and loads nothing.
   - Hosts that failed, were unreachable or stand by are listed on it. It is an error if no cell was read.
-  - If the cells are anonymised, the page names no inventory host and quotes no error.
+  - If the cells are anonymised, or are read for one owner group, the page quotes no error and names no
+    inventory host.
 author: The gridwarden.sge maintainers (@gridwarden)
 options:
   _input:
@@ -38,7 +39,7 @@ _value:
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ from ..module_utils._core.cluster.snapshot import grouped
 from ..module_utils._core.cluster.units import LAST_SECOND
 from ..module_utils._core.version import VERSION
 from ..module_utils._core.views import report
+from ..module_utils._core.views.slotmap import natural
 
 Row = dict[str, Any]
 
@@ -65,6 +67,7 @@ _TICKS = (
     *(_DAY * n for n in (1, 2, 7)),
 )
 _MOST_TICKS = 6
+_NO_GROUP = "The cell has no such owner group."
 
 
 def report_page(results: Mapping[str, Mapping[str, Any]], title: str = "Grid Engine report") -> str:
@@ -76,24 +79,33 @@ def report_page(results: Mapping[str, Mapping[str, Any]], title: str = "Grid Eng
     if any(cell["version"] != report.VERSION for cell in cells):
         raise AnsibleFilterError("These results come from another release of gridwarden. Run sge_report_info again.")
     anonymous = any(cell["anonymous"] for cell in cells)
+    for_group = any(cell["group"] for cell in cells)
+    if for_group and not (
+        all(cell["group"] for cell in cells) and (anonymous or len({c["group"] for c in cells}) == 1)
+    ):
+        raise AnsibleFilterError("The cells were not read for one group. Give all hosts one gridwarden_report_group.")
     if anonymous and not all(cell["anonymous"] for cell in cells):
         raise AnsibleFilterError("Only some cells are anonymised. Set gridwarden_anonymize for all hosts, or for none.")
+    discreet = anonymous or for_group
     for number, cell in enumerate(cells, 1):
-        cell["title"] = f"cell#{number}" if anonymous else f"{cell['cell']} on {cell['host']}"
+        for at, host in enumerate(cell["hosts"], 1):
+            host["anchor"] = f"cell{number}-{at}"
+        cell["title"] = f"cell#{number}" if discreet else f"{cell['cell']} on {cell['host']}"
+    told = {host: (state, "" if discreet else detail) for host, (state, detail) in absent.items() if state != _NO_GROUP}
     missing = [
-        {"state": state, "detail": detail, "count": len(hosts), "hosts": [] if anonymous else hosts}
-        for (state, detail), hosts in grouped(
-            absent, lambda host: (absent[host][0], "" if anonymous else absent[host][1])
-        ).items()
+        {"state": state, "detail": detail, "count": len(hosts), "hosts": [] if discreet else hosts}
+        for (state, detail), hosts in grouped(told, told.__getitem__).items()
     ]
-    template = _environment().get_template("report.html.j2")
-    return template.render(title=str(title), cells=cells, missing=missing, anonymous=anonymous, version=VERSION)
+    page = {"title": str(title), "cells": cells, "missing": missing, "anonymous": anonymous, "for_group": for_group}
+    return _environment().get_template("report.html.j2").render(page, version=VERSION)
 
 
 def _absence(result: Mapping[str, Any]) -> tuple[str, str]:
     if result.get("standby"):
         acting = result.get("acting_qmaster")
         return "Standby.", f"The acting qmaster, {acting}, answers for its cell." if acting else ""
+    if "groups" in result:
+        return _NO_GROUP, f"Its owner groups are: {', '.join(result['groups']) or 'none'}."
     if result.get("unreachable"):
         return "Unreachable.", ""
     return "Failed.", str(result.get("msg", ""))[:600]
@@ -110,6 +122,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(number="{:,}".format, hours=_hours, duration=formatting.span, moment=_moment, axis=_axis)
+    environment.filters.update(month=_month, by_owners=_by_owners, out_of_service=_out_of_service)
     return environment
 
 
@@ -120,13 +133,30 @@ def _as_text(value: Any) -> Any:
     return Markup(str(escape(printable(value))).replace("{", "&#123;"))
 
 
-def _hours(slot_seconds: int) -> str:
-    hours = slot_seconds / _HOUR
-    return "0" if not hours else "<0.1" if hours < 0.05 else f"{hours:,.1f}"
+def _hours(hours: float | None) -> str:
+    if hours is None:
+        return "unknown"
+    return "<0.1" if 0 < hours < 0.05 else f"{hours:,.{1 if 0 < hours < 100_000 else 0}f}"
 
 
 def _moment(seconds: int, form: str = "%Y-%m-%d %H:%M") -> str:
     return datetime.fromtimestamp(min(max(seconds, 0), LAST_SECOND), timezone.utc).strftime(form)
+
+
+def _month(day: str) -> str:
+    return f"{date.fromisoformat(day):%B %Y}"
+
+
+def _by_owners(hosts: Sequence[Row]) -> list[tuple[tuple[str, ...], list[Row]]]:
+    """Each host once, under all the groups that own it. Those that nobody owns come last."""
+    groups = grouped(hosts, lambda host: tuple(host["owners"]))
+    return sorted(groups.items(), key=lambda group: (not group[0], list(map(natural, group[0]))))
+
+
+def _out_of_service(hosts: Sequence[Row]) -> list[Row]:
+    return [
+        it for it in hosts if it["unreachable"] or it["disabled"] or it["queue_errors"] or it["drained"] is not None
+    ]
 
 
 def _axis(reservations: Sequence[Row], now: int) -> Row:

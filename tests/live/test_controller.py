@@ -169,7 +169,7 @@ def test_reload_takes_a_good_file_and_keeps_the_old_policy_for_a_bad_one(jobs, c
 
 def test_shadow_journals_once_does_nothing_and_resumes_what_was_frozen(cluster, jobs, product, controller):
     [guest] = jobs.guests(4)
-    jobs.owner()
+    owner = jobs.owner()
     product.preempt()
 
     running = controller(shadow=True, poll_interval=0.2)
@@ -177,6 +177,15 @@ def test_shadow_journals_once_does_nothing_and_resumes_what_was_frozen(cluster, 
 
     jobs.wait_stopped()
     assert journal(cluster) == [("suspend", guest, "done"), ("resume", guest, "done"), ("suspend", guest, "shadow")]
+
+    shared_from = time.time()
+    after_more_passes(running, 5)
+    at_least = int(time.time() - shared_from) - 1
+    jobs.delete(owner)
+    wait_for(lambda: journal(cluster)[3:] == [("relieved", "", "shadow")])
+    line = json.loads((cluster.common / "gridwarden/journal.jsonl").read_text().splitlines()[-1])
+    assert (line["shared_host"], line["owner_users"]) == ("node1.lab", ["owner1"])
+    assert line["shared_seconds"] >= at_least
 
 
 def test_idles_on_standby_and_takes_over_the_ledger(cluster, jobs, product, controller):

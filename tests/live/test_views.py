@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import time
 from pathlib import Path
 
 from lxml import html
@@ -47,44 +48,54 @@ def test_top_shows_slots_overload_and_then_the_frozen_guest(jobs, product, confi
 
 
 def test_report_has_the_plan_the_reservations_and_the_journal_and_changes_nothing(cluster, jobs, product, tmp_path):
-    [suspended] = jobs.guests(
-        4,
-        options=(
-            "-N",
-            "<script>{{7}}",
-        ),
-    )
+    [suspended] = jobs.guests(4, options=("-N", "<script>{{7}}"))
     owner = jobs.owner(2)
     product.preempt()
     [next_victim] = jobs.guests(4, node="node2", user="guest2")
     jobs.owner(node="node2")
-    waiting = jobs.submit("guest.q@node1", "-R", "y", "-l", "h_rt=600", "-N", "patient", slots=4, user="guest3")
-    wait_for(lambda: (cluster.common / "schedule").read_text().count(f"\n{waiting}:1:RESERVING") > 12, 90)
+    cluster.set_host("node2", "slots=5")
+    blocked = jobs.submit("owner.q@node2", slots=2, user="owner1")
+    product.module("sge_drain", hosts=["node1"], reason="moonshot")
+    jobs.guests(4, node="node3", user="guest2", options=("-l", "h_rt=3600"))
+    waiting = jobs.submit("guest.q@node3", "-R", "y", "-l", "h_rt=600", "-N", "patient", slots=4, user="guest3")
+    wait_for(lambda: (cluster.common / "schedule").read_text().count(f"\n{waiting}:1:RESERVING") > 4, 60)
     files = {path: path.read_bytes() for path in (cluster.common / "gridwarden").iterdir()}
 
+    month = time.strftime("%Y-%m", time.gmtime())
+    (cluster.common / "accounting").touch()
     for name, anonymize in (("real.html", False), ("hidden.html", True)):
-        result = report(product, tmp_path / name, gridwarden_anonymize=anonymize)
+        result = report(product, tmp_path / name, gridwarden_anonymize=anonymize, gridwarden_report_month=month)
         assert result.returncode == 0, result.stdout + result.stderr
 
     page, hidden = (html.parse(str(tmp_path / name)).getroot() for name in ("real.html", "hidden.html"))
     [action] = product.preempt(check=True)["actions"]
-    assert rows(page, "plan") == [["suspend", f"{next_victim} sleep", "guest2", "4", action["reason"]]]
-    [[job, user, slots, host, _seconds, why]] = rows(page, "suspended-now")
-    assert (job, user, slots, host) == (suspended + " <script>{{7}}", "guest1", "4", "node1.lab")
-    assert why == f"makes room for owner {owner}"
+    assert rows(page, "plan") == [["suspend", f"{next_victim} sleep guest2, 4 slots", action["reason"]]]
+    [[host, job, why]] = rows(page, "suspended-now")
+    assert (host, job.partition(", for ")[0]) == ("node1", suspended + " <script>{{7}} 4 slots")
+    assert why == f"Makes room for job {owner} of owner1, in owner.q."
+    assert rows(page, "out-of-service") == [["node1", "owner.q", "It is drained: moonshot."]]
+    [[job, user, queue, _slots, _waiting, why]] = rows(page, "blocked")
+    assert (job, user, queue) == (blocked, "owner1", "owner.q")
+    assert why.startswith("It lacks slots on node2.lab;")
+    assert float(page.xpath("//dt[.='Its hosts offered']/../dd/b")[0].text.replace(",", "")) > 0
     assert [(row[0], row[2]) for row in rows(page, "guests")] == [("guest1", "1")]
     assert [row[0] for row in rows(page, "owners")] == ["owner1"]
     assert " ".join(page.find_class("booking")[0].text_content().split()).startswith(
-        f"{waiting} patient guest3 4 slots on node1.lab"
+        f"{waiting} patient guest3 4 slots on node3.lab"
     )
     assert jobs.stopped() == {suspended}
     assert files == {path: path.read_bytes() for path in (cluster.common / "gridwarden").iterdir()}
     assert not (cluster.common / "schedule.last").exists()
 
-    text = (tmp_path / "hidden.html").read_text().replace("gridwarden ", "")
-    assert [name for name in (*REAL_NAMES, "patient", "script&gt;", "sleep", "localhost") if name in text] == []
-    assert rows(hidden, "plan")[0][4] == action["reason"].replace("node2.lab", "host#2")
-    assert "4 slots on host#1" in hidden.find_class("booking")[0].text_content()
+    text = re.sub(r"gridwarden[ &]", "", (tmp_path / "hidden.html").read_text())
+    assert [
+        name for name in (*REAL_NAMES, "moonshot", "patient", "script&gt;", "sleep", "localhost") if name in text
+    ] == []
+    [[_action, _job, reason]] = rows(hidden, "plan")
+    aliases = {"node2.lab": "host#2", "owner1": rows(hidden, "owners")[0][0], "owner.q": rows(hidden, "blocked")[0][2]}
+    assert reason == re.sub("|".join(aliases), lambda name: aliases[name[0]], action["reason"])
+    assert [row[0] for row in rows(hidden, "blocked")] == [blocked]
+    assert "4 slots on host#3" in hidden.find_class("booking")[0].text_content()
 
 
 def test_a_shadow_master_stands_by_and_its_cell_is_reported_once(cluster, product, tmp_path):

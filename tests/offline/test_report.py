@@ -9,15 +9,23 @@ from pathlib import Path
 import pytest
 
 from plugins.filter.report_page import report_page
-from plugins.module_utils._core.cluster.model import Run
-from plugins.module_utils._core.cluster.units import iso
-from plugins.module_utils._core.preempt.ledger import Ledger, Overload, Suspension
+from plugins.module_utils._core.cluster.units import counted, iso
+from plugins.module_utils._core.preempt.ledger import Overload, Suspension
 from plugins.module_utils._core.store import snapshots
 from plugins.module_utils._core.views.account import Account, GuestCost, OwnerCost
 from tests.conftest import require
 from tests.lab.browser import DESKTOP, PHONE, Browser, find_chromium
-from tests.lab.product import PROJECT, Product
-from tests.unit.generated_cells import NOW, ODD_NAMES, OWNER_QUEUES, generated_cell, save_cell, with_odd_names
+from tests.lab.product import PROJECT, Product, write_config
+from tests.offline.report_scenes import cell_of, crowd, page_of
+from tests.unit.generated_cells import (
+    NOW,
+    ODD_NAMES,
+    OWNER_QUEUES,
+    generated_cell,
+    save_accounting,
+    save_cell,
+    with_odd_names,
+)
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -54,8 +62,13 @@ def write_report(folder, cell, **variables):
 
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
-    cells = {3: generated_cell(3, trouble=1, seed=4), 1000: generated_cell(1000, 32)}
-    return {hosts: (cell, write_report(tmp_path_factory.mktemp("report"), cell)) for hosts, cell in cells.items()}
+    small, folder = generated_cell(3, trouble=1, seed=4), tmp_path_factory.mktemp("report")
+    large = generated_cell(1000, 32, sizes=(1,), trouble=0.25, guests=tuple(f"guest{at}" for at in range(200)))
+    accounting = save_accounting(small, folder / "accounting")
+    return {
+        3: (small, write_report(folder, small, gridwarden_report_accounting=accounting)),
+        1000: (large, write_report(tmp_path_factory.mktemp("report"), large)),
+    }
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
@@ -68,7 +81,7 @@ def test_page_fits_the_screen_loads_nothing_and_draws_every_slot(browser, pages,
     assert [request["request"]["url"] for request in browser.seen("Network.requestWillBeSent")] == [page.as_uri()]
     assert browser.seen("Log.entryAdded") == []
     assert len(browser.each(".overview a")) == (hosts if hosts > 3 else 0)
-    assert len(browser.each(".hosts li")) == min(hosts, 36)
+    assert len(browser.each(".hosts li")) == min(hosts, 12)
     browser.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
     assert browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
     assert not any(browser.each(".card, .bar[style]", "it.scrollWidth > it.clientWidth + 3"))
@@ -87,6 +100,71 @@ def test_page_fits_the_screen_loads_nothing_and_draws_every_slot(browser, pages,
         ]
         for name in cell.hosts
     }
+
+
+def test_every_suspended_task_and_overloaded_host_of_1000_is_two_taps_away_on_a_phone(browser, pages):
+    cell, page = pages[1000]
+    suspended = {task.id: task.user for task in cell.tasks if task.suspended}
+    loads = {host: sum(not task.suspended for task in cell.tasks_on(host)) for host in cell.hosts}
+    overloaded = {host.partition(".")[0]: str(load - 32) for host, load in loads.items() if load > 32}
+    assert len(suspended) > 2000 and len(overloaded) > 50
+    browser.open(page, PHONE)
+
+    assert max(browser.each("nav a", "it.getBoundingClientRect().bottom")) < PHONE[1]
+    browser.click("nav a[href$=suspended]")
+    assert browser.each(":target summary b") == sorted(set(suspended.values()), key=lambda user: int(user[5:]))
+    assert browser.each(":target", "it.offsetHeight")[0] < 8 * PHONE[1]
+    browser.evaluate("document.querySelectorAll(':target summary').forEach(it => it.click())")
+    listed = browser.each(":target .jobs b", "[it.textContent, it.closest('details').querySelector('b').textContent]")
+    assert sorted(map(tuple, listed)) == sorted(suspended.items())
+    browser.click("nav a[href$=overloaded]")
+    browser.click(":target summary")
+    assert dict(browser.each(":target tbody tr", "[0, 2].map(at => it.cells[at].textContent)")) == overloaded
+
+
+@pytest.mark.parametrize("hosts", [3, 1000])
+def test_hosts_stand_under_their_owner_group_though_none_of_its_jobs_runs(browser, pages, hosts):
+    cell, page = pages[hosts]
+    browser.open(page, PHONE)
+
+    assert browser.each(".owner-group > b, .owner-group > summary b") == sorted(OWNER_QUEUES)
+    browser.evaluate("document.querySelectorAll('.owner-group summary').forEach(it => it.click())")
+    group = "it.closest('ul').previousElementSibling.querySelector('b').textContent"
+    assert dict(browser.each(".hosts li[id] b", f"[it.title, {group}]")) == {
+        each.host: each.queue for each in cell.instances.values() if each.queue in OWNER_QUEUES
+    }
+
+
+@pytest.mark.parametrize(("size", "media"), [((690, 900), "print"), (PHONE, "screen")])
+def test_long_host_names_are_not_cut(browser, tmp_path, size, media):
+    names = ["physics-compute-05", "physics-compute-06", "high-energy-physics-compute-node-in-the-old-building-07"]
+    tasks = [task for at, host in enumerate(names) for task in crowd(host, 10 * at)]
+    (tmp_path / "page.html").write_text(page_of(tmp_path, cell_of(tasks)))
+
+    browser.open(tmp_path / "page.html", size, media=media)
+
+    assert browser.each(".hosts b") == sorted(names)
+    assert not any(browser.each(".hosts p, .hosts b", "it.scrollWidth > it.clientWidth"))
+
+
+def test_statement_has_the_figures_of_gridwarden_usage_and_draws_each_day_to_scale(browser, pages, offline):
+    folder = pages[3][1].parent
+    config = write_config(folder / "config.yml", state_dir=folder / "state", preempt={"priority_queues": OWNER_QUEUES})
+    named = ("--src", folder / "cluster.json", "--config", config, "--month", "2026-12", folder / "accounting")
+    groups = offline.json("usage", *named)["queues"]
+    browser.open(pages[3][1], PHONE)
+
+    assert browser.each(".statement h3")[0].startswith("Statement for December 2026")
+    assert browser.each(".statement .figures b") == [
+        f"{hours:,.1f}" if (hours := group[f"{use}_slot_hours"]) else "0"
+        for group in groups
+        for use in ("offered", "owner", "guest", "other", "idle", "elsewhere")
+    ]
+    for use in ("owner", "guest", "idle"):
+        drawn = browser.each(f".days .{use}", "it.getBoundingClientRect().height / it.parentElement.offsetHeight")
+        days = [day for group in groups for day in group["days"]]
+        assert len(days) == 62
+        assert drawn == pytest.approx([day[f"{use}_slot_hours"] / day["offered_slot_hours"] for day in days], abs=0.01)
 
 
 def test_a_square_of_the_overview_leads_to_its_host(browser, pages):
@@ -120,7 +198,7 @@ def test_text_has_contrast_in_light_in_dark_and_on_paper(browser, pages, scheme,
 def test_1000_hosts_print_on_a_few_sheets(browser, pages):
     browser.open(pages[1000][1], media="print")
 
-    assert 2 <= len(re.findall(rb"/Type\s*/Page\b", browser.pdf())) <= 5
+    assert 2 <= len(re.findall(rb"/Type\s*/Page\b", browser.pdf())) <= 7
 
 
 def test_each_colour_goes_with_a_letter_a_pattern_or_words(browser, pages):
@@ -130,7 +208,7 @@ def test_each_colour_goes_with_a_letter_a_pattern_or_words(browser, pages):
     assert set(browser.each(".hosts i.owner", LETTER)) == {'"O"'}
     assert set(browser.each(".hosts i.guest", LETTER)) == {'"G"'}
     assert set(browser.each(".hosts i.suspended", "getComputedStyle(it).backgroundImage.slice(0, 9)")) == {"repeating"}
-    assert browser.each(".hosts em") == ["! 4 over", "! 4 over", "* 16 suspended"]
+    assert browser.each(".hosts em") == ["! 4 over", "* 16 suspended", "! 4 over"]
     browser.click("label[for$=user]")
     key = dict(browser.each(".only-user i:not(.plain)", f"[it.closest('li').innerText, {LETTER}]"))
     assert len(set(key.values())) == len({task.user for task in cell.tasks})
@@ -138,22 +216,20 @@ def test_each_colour_goes_with_a_letter_a_pattern_or_words(browser, pages):
 
 
 def test_page_gives_the_plan_of_sge_preempt_and_the_journals_sums(browser, pages, offline):
-    _cell, page = pages[3]
+    cell, page = pages[3]
     state = page.with_name("state")
     planned = offline.module(
         "sge_preempt", check=True, src=page.with_name("cluster.json"), state_dir=state, priority_queues=OWNER_QUEUES
     )
     browser.open(page)
 
-    rows = browser.each(".plan tbody tr", "[...it.cells].map(cell => cell.innerText)")
-    assert (
-        rows
-        == [
-            [a["action"], f"{a['job']} {a['name']}", a["user"], str(a["slots"]), a["reason"]]
-            for a in planned["actions"]
-        ]
-        != []
-    )
+    row = "it.closest('tr').cells"
+    rows = browser.each(".plan li", f"[{row}[0].innerText, it.innerText, {row}[2].innerText]")
+    assert rows != []
+    assert rows == [
+        [a["action"], f"{a['job']} {a['name']} {a['user']}, {counted(a['slots'], 'slot')}", a["reason"]]
+        for a in planned["actions"]
+    ]
     lines = [json.loads(line) for line in (state / "journal.jsonl").read_text().splitlines()]
     lines += [
         {**it, "frozen_seconds": NOW - it["since"]}
@@ -165,7 +241,10 @@ def test_page_gives_the_plan_of_sge_preempt_and_the_journals_sums(browser, pages
         own = [line for line in lines if line["user"] == user]
         assert float(suspended) == round(sum(line.get("frozen_seconds", 0) * line["slots"] for line in own) / 3600, 1)
         assert float(lost) == round(sum(line.get("lost_slot_seconds", 0) for line in own) / 3600, 1)
-    assert sum(map(int, browser.each(".owners [data-label=Times]"))) == sum("shared_seconds" in line for line in lines)
+    overloaded = [cell.tasks_on(host) for host in {action["hosts"][0] for action in planned["actions"]}]
+    sharing_now = sum(len({task.user for task in tasks if task.parts[0].queue in OWNER_QUEUES}) for tasks in overloaded)
+    shared_before = sum("shared_seconds" in line for line in lines)
+    assert sum(map(int, browser.each(".owners [data-label=Times]"))) == shared_before + sharing_now
 
 
 def test_reservations_stand_at_their_times(browser, pages):
@@ -197,6 +276,7 @@ def test_odd_names_come_out_as_text(browser, tmp_path):
 def test_anonymised_page_holds_no_name_and_the_same_numbers(browser, tmp_path):
     cell = generated_cell(12, trouble=0.8)
     variables = {**save_cell(cell, tmp_path), "gridwarden_preempt": {"guest_queues": ["scavenge.q", "typo.q"]}}
+    variables["gridwarden_report_accounting"] = [save_accounting(cell, tmp_path / "accounting")]
     with (tmp_path / "state/journal.jsonl").open("a") as journal:
         gone = {
             "time": iso(NOW),
@@ -227,6 +307,7 @@ def test_anonymised_page_holds_no_name_and_the_same_numbers(browser, tmp_path):
         )
         assert "typo.q" in done.stderr
         browser.open(page)
+        browser.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
         numbers.append(
             [sorted(browser.each(it)) for it in (".figures b, td.n", ".plan td b, .suspended-now td b", ".hosts em")]
         )
@@ -270,7 +351,7 @@ def test_fleet_page_names_the_hosts_that_failed_or_are_down(browser, tmp_path, a
     assert browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
     down, failed = browser.each(".fleet .notice")
     assert down.startswith("Unreachable. 1 host." if anonymize else "Unreachable. asleep.")
-    assert failed.startswith("Failed. 1 host." if anonymize else "Failed. broken. There is no cell at")
+    assert failed.startswith("Failed. 1 host." if anonymize else "Failed. broken. Any cell there is missing")
     assert [name in page.read_text() for name in (*hosts, "nowhere")] == [not anonymize] * 5
     assert "No policy was given" in browser.each(".plan")[1]
 
@@ -311,7 +392,7 @@ def test_account_counts_what_happened_within_its_days():
     def line(ago, action, outcome="done", **more):
         return {"time": iso(NOW - ago), "action": action, "outcome": outcome, "user": "gus", "slots": 2, **more}
 
-    account = Account(since=NOW - 1000)
+    account = Account(since=NOW - 1000, until=NOW)
     account.add_journal(
         [
             line(2000, "resume", frozen_seconds=500),
@@ -328,8 +409,8 @@ def test_account_counts_what_happened_within_its_days():
             {"time": "", "action": "resume"},
         ]
     )
-    suspended = {Run(1, 0, 5): Suspension(("node1",), 4, "gus", NOW - 150, confirmed=True)}
-    account.add_ongoing(Ledger(suspensions=suspended, overloads={"node1": Overload(NOW - 7, ("otto",))}), NOW)
+    suspended = [Suspension(("node1",), 4, "gus", NOW - 150, confirmed=True)]
+    account.add_ongoing(suspended, {"node1": Overload(NOW - 7, ("otto",))})
 
     assert account.guests == {"gus": GuestCost(1, 2 * (100 + 100 + 50) + 4 * 150, 150, 1, 5000)}
     assert account.owners == {"olga": OwnerCost(2, 63, 60), "otto": OwnerCost(2, 10, 7)}

@@ -9,6 +9,7 @@ from plugins.module_utils._core.preempt.ledger import Ledger, Suspension
 from plugins.module_utils._core.store import journal, snapshots
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.store.ledger import LedgerFile
+from tests.lab.accounting import colon_line
 
 NOW = 1_800_000_000
 OWNER_QUEUES = ["physics.q", "chem.q"]
@@ -68,6 +69,21 @@ def with_odd_names(snapshot):
         return [row._replace(name=odd[at % len(odd)], user=odd[(at + 1) % len(odd)]) for at, row in enumerate(rows)]
 
     return replace(snapshot, tasks=renamed(snapshot.tasks), pending=renamed(snapshot.pending))
+
+
+def save_accounting(snapshot, path, seed=1):
+    """A run of an owner and one of a guest on each host, on each of the 50 days before the snapshot."""
+    chance, lines = random.Random(seed), []
+    for day in range(NOW // 86400 - 50, NOW // 86400):
+        for each in (each for each in snapshot.instances.values() if each.queue in OWNERS):
+            start = day * 86400
+            handover = start + chance.randrange(600, 20_000 if day % 7 in (2, 3) else 70_000)  # less at weekends
+            owner = {"user": OWNERS[each.queue][0], "submitted": start - chance.randrange(40)}
+            lines.append(colon_line(len(lines) + 1, each.queue, each.host, start, handover, each.slots, **owner))
+            end, guest = handover + (start + 86400 - handover) * 3 // 4, chance.choice((*GUESTS, "phys1", "chem1"))
+            lines.append(colon_line(len(lines) + 1, "scavenge.q", each.host, handover, end, each.slots, user=guest))
+    path.write_text("".join(lines))
+    return str(path)
 
 
 def save_cell(snapshot, folder, seed=1):

@@ -13,7 +13,7 @@ from plugins.module_utils._core.cluster.model import Host, Part, QueueInstance, 
 from plugins.module_utils._core.cluster.snapshot import Snapshot
 from plugins.module_utils._core.gridengine import accounting
 from plugins.module_utils._core.preempt.policy import PreemptPolicy
-from plugins.module_utils._core.store import journal
+from plugins.module_utils._core.store import journal, status
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.usage.gather import make_statement
 from plugins.module_utils._core.usage.period import Period
@@ -248,3 +248,12 @@ def test_command_prints_a_table_json_and_csv(command):
 )
 def test_bad_arguments_are_explained(command, arguments, status, words):
     assert words in command(*arguments, status=status).err
+
+
+def test_shared_time_is_unknown_before_the_journal_and_counts_while_shadow_mode_watches_it(statement, folder):
+    journal.append(folder, T + 35 * DAY, [{"action": "suspend", "outcome": "shadow"}])
+    assert statement(run(1, "chem.q", "a", 0, 1))["chem.q"]["shared_seconds"] is None
+
+    overloads = {"a": [JANUARY.until - HOUR, ["guest1"]]}
+    status.write_status(folder, {"holds_until": T + 401 * DAY, "shadowed": {"overloads": overloads}})
+    assert statement(run(1, "chem.q", "a", 0, 1))["chem.q"]["shared_seconds"] == HOUR

@@ -5,11 +5,10 @@ from __future__ import annotations
 import argparse
 import csv
 import gc
-import os
 import re
 import sys
 import time
-from datetime import datetime, timedelta, timezone
+from datetime import timezone
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ from ...module_utils._core.preempt.ranks import mismatches
 from ...module_utils._core.store import snapshots
 from ...module_utils._core.store.folder import StateFolder
 from ...module_utils._core.usage.gather import make_statement, read_access_lists
+from ...module_utils._core.usage.index import users_cache
 from ...module_utils._core.usage.period import Period
 from .common import add_json, add_place, conclude, optional_config, print_json, say, table
 from .times import FORMS, moment
@@ -93,11 +93,7 @@ def _period(arguments: argparse.Namespace, now: int) -> Period:
             return Period(moment(arguments.since, local), until, local)
         except argparse.ArgumentTypeError as error:
             raise PolicyError(str(error)) from None
-    last_month = datetime.fromtimestamp(now, local).replace(day=1) - timedelta(1)
-    month = re.fullmatch(r"([12]\d{3})-(0?[1-9]|1[0-2])", (arguments.month or f"{last_month:%Y-%m}").strip())
-    if not month:
-        raise PolicyError(f"--month must be a year and a month, such as 2027-01, not {arguments.month!r:.40}.")
-    return Period.month(int(month[1]), int(month[2]), local)
+    return Period.named_month(arguments.month, now, local, "--month")
 
 
 def _statement(arguments: argparse.Namespace, period: Period, now: int) -> dict[str, Any]:
@@ -119,8 +115,7 @@ def _statement(arguments: argparse.Namespace, period: Period, now: int) -> dict[
         if not arguments.files:
             raise
         warnings.append(str(error))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "gridwarden")
-    result = make_statement(files, policy, period, now, cell, folder, access_lists, cache)
+    result = make_statement(files, policy, period, now, cell, folder, access_lists, users_cache())
     errors, _misses = mismatches(policy, [group["queue"] for group in result["queues"]], cell.hostgroups)
     warnings += errors if cell.instances else []
     if not result["queues"]:

@@ -19,10 +19,12 @@ from ...module_utils._core.passes.path import ShouldAbort, make_pass
 from ...module_utils._core.passes.reaction import Reaction
 from ...module_utils._core.passes.site import Actor, Site
 from ...module_utils._core.passes.waiting_owners import owners_by_queue
+from ...module_utils._core.preempt import journal_lines
 from ...module_utils._core.preempt.plan import Plan
 from ...module_utils._core.preempt.policy import PreemptPolicy
 from ...module_utils._core.schedlog.records import Booking
 from ...module_utils._core.store import journal
+from ...module_utils._core.store.status import shadow_overloads
 from . import metrics
 from .config import Config
 from .health import Health, log
@@ -100,6 +102,9 @@ class Work:
             if shadow and policy:
                 seen = preempt.run(self.site, policy, Actor.PREVIEW, patient=False)
                 self._journal_shadow("preempt", [action.as_dict() for action in seen.actions])
+                self._measure_shadow_overloads(seen.plan)
+            else:
+                self.health.status.get("shadowed", {}).pop("overloads", None)
             self._count(done, woken_at)
             self.health.status.update(
                 running_on_tasks=len({job for each in seen.plan.ledger.overloads.values() for job in each.running_on}),
@@ -193,6 +198,17 @@ class Work:
         for action in new:
             log.info("would %s: %s", journal.subject(action), action["reason"])
         shadowed[section] = list(map(journal.subject, actions))
+
+    def _measure_shadow_overloads(self, plan: Plan) -> None:
+        """Owners do share their cores in shadow mode, and the journal is told when that ends."""
+        now, known = plan.snapshot.time, shadow_overloads(self.health.status)
+        found = journal_lines.overloads_before(plan, now)
+        if ended := {host: past for host, past in known.items() if host not in found}:
+            with self.site.folder.locked(self.config.command_timeout):
+                journal.append(self.site.folder, now, journal_lines.ended_in_shadow(ended, now))
+        self.health.status["shadowed"]["overloads"] = {
+            host: [known.get(host, overload).since, overload.owner_users] for host, overload in found.items()
+        }
 
     @contextmanager
     def _part(self, name: str) -> Iterator[None]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..cluster.actions import REQUEUE, SUSPEND, Action
 from ..cluster.model import Run
-from .ledger import Ledger, Suspension
-from .plan import Plan
+from .ledger import Ledger, Overload, Suspension
+from .plan import Plan, Sharing
 from .requeueing import work_lost
 
 Line = dict[str, Any]
@@ -16,10 +16,7 @@ Line = dict[str, Any]
 
 def with_costs(plan: Plan, actions: Sequence[Action], lines: list[Line]) -> list[Line]:
     """The time that owners shared a host rides on the action that ended it, if there was one."""
-    shared = {
-        item.host: {"shared_host": item.host, "shared_seconds": item.seconds, "owner_users": list(item.owner_users)}
-        for item in plan.relieved
-    }
+    shared = {item.host: _sharing_fields(item) for item in plan.relieved}
     now = plan.snapshot.time
     for action, line in zip(actions, lines):
         entry = plan.ledger.suspensions.get(action.task.run) if action.task else None
@@ -31,8 +28,20 @@ def with_costs(plan: Plan, actions: Sequence[Action], lines: list[Line]) -> list
         if host and action.kind in (SUSPEND, REQUEUE):
             line.update(shared.pop(host))
     undone = {host for action in set(plan.actions) - set(actions) for host in action.hosts}
-    ended = {"action": "relieved", "outcome": "seen", "job": "", "slots": 0, "reason": "the overload is over"}
-    return lines + [{**ended, "hosts": [host], **sharing} for host, sharing in shared.items() if host not in undone]
+    left = shared.keys() - undone
+    return lines + [_relieved_line(item, "seen") for item in plan.relieved if item.host in left]
+
+
+def overloads_before(plan: Plan, now: int) -> dict[str, Overload]:
+    """Those that the plan would relieve, and those that it would not."""
+    relieved = {item.host: Overload(now - item.seconds, item.owner_users) for item in plan.relieved}
+    return {**relieved, **plan.ledger.overloads}
+
+
+def ended_in_shadow(ended: Mapping[str, Overload], now: int) -> list[Line]:
+    """Shadow mode suspends nothing, so owners share their cores until a job ends."""
+    sharings = (Sharing(host, max(0, now - past.since), past.owner_users) for host, past in ended.items())
+    return [_relieved_line(item, "shadow") for item in sharings]
 
 
 def found(loaded: Ledger, plan: Plan) -> list[Line]:
@@ -50,6 +59,15 @@ def found(loaded: Ledger, plan: Plan) -> list[Line]:
         line = {"action": "unrelieved", "outcome": "seen", "slots": excess, "hosts": [host], "reason": why}
         lines += [{**line, "job": job} for job in overload.running_on if not known or job not in known.running_on]
     return lines
+
+
+def _sharing_fields(item: Sharing) -> Line:
+    return {"shared_host": item.host, "shared_seconds": item.seconds, "owner_users": list(item.owner_users)}
+
+
+def _relieved_line(item: Sharing, outcome: str) -> Line:
+    line = {"action": "relieved", "outcome": outcome, "job": "", "slots": 0, "reason": "the overload is over"}
+    return {**line, "hosts": [item.host], **_sharing_fields(item)}
 
 
 def _entry_line(kind: str, outcome: str, run: Run, entry: Suspension, reason: str) -> Line:

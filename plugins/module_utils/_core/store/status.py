@@ -12,6 +12,7 @@ from typing import Any
 
 from ..cluster.names import short
 from ..errors import GridwardenError, explained
+from ..preempt.ledger import Overload
 from .files import try_lock
 from .folder import StateFolder
 
@@ -60,3 +61,9 @@ def holder(folder: StateFolder, now: float) -> Status | None:
     """The status of the controller that holds the cell: a resident one, or a timer whose next run is due."""
     status = read_status(folder)
     return status if is_resident(folder) or now < status.get("holds_until", 0) else None
+
+
+def shadow_overloads(status: Status | None) -> dict[str, Overload]:
+    """Shadow mode writes no ledger, so its controller keeps the overloads that are under way in its status."""
+    kept = status.get("shadowed", {}).get("overloads", {}) if status else {}
+    return {host: Overload(since, tuple(users)) for host, (since, users) in kept.items()}

@@ -7,6 +7,7 @@ the file and still miss nothing. It is kept from one statement to the next, and 
 from __future__ import annotations
 
 import json
+import os
 import re
 import stat
 import zlib
@@ -37,6 +38,10 @@ class Block(NamedTuple):
     first_end: int
     last_end: int
     checksum: int = 0
+
+
+def users_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "gridwarden")
 
 
 def index_of(path: Path, cache: Path | None) -> list[Block]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ..cluster.units import timestamp
-from ..store import journal
+from ..store import journal, status
 from ..store.folder import StateFolder
 from ..store.ledger import LedgerFile
 from ..store.records import text, whole
@@ -29,7 +29,7 @@ def read_preemptions(folder: StateFolder, period: Period, now: int) -> Preemptio
     for run, entry in ledger.suspensions.items():
         if entry.confirmed:
             found.suspensions[run.job, run.number].add((entry.since, now))
-    for host, overload in ledger.overloads.items():
+    for host, overload in {**status.shadow_overloads(status.holder(folder, now)), **ledger.overloads}.items():
         found.sharing[host][overload.since, now] = frozenset(overload.owner_users)
     for line in journal.read_durations(folder, period.since, period.until):
         try:

@@ -137,11 +137,11 @@ class Statement:
             **_in_hours({**totals, "guest_suspended": sum(use.suspended for use in guests), "elsewhere": elsewhere}),
             **_waits(self._tally.waits[queue]),
             "held_jobs": self._tally.held[queue],
-            "shared_seconds": None if self._preemptions.known_since is None else self._shared_seconds(queue),
+            "shared_seconds": self._shared_seconds(queue),
             "days": [{"date": str(date), **_in_hours(day)} for date, day in zip(self._days.values(), days)],
         }
 
-    def _shared_seconds(self, queue: str) -> int:
+    def _shared_seconds(self, queue: str) -> int | None:
         """Summed over hosts. Where groups have a host in common, it counts for those whose members ran there."""
         total = 0
         for name, spans in self._preemptions.sharing.items():
@@ -153,7 +153,8 @@ class Statement:
                 if queue in ([other for other in groups if owners & self._members[other]] or groups):
                     total += max(0, min(end, self._period.until) - max(start, counted_to))
                     counted_to = max(counted_to, end)
-        return total
+        known_since = self._preemptions.known_since
+        return total if total or (known_since is not None and known_since < self._period.until) else None
 
     def _notes(self) -> Iterator[str]:
         """What the files cannot tell. No note names a group, so that each can be shown to any of them."""
