@@ -8,7 +8,7 @@ import pytest
 
 from tests.lab.accounting import flush_at_once, wait_accounted
 from tests.lab.cluster import USERS
-from tests.lab.product import build_archive
+from tests.lab.product import Product, build_archive
 from tests.lab.sealed import wait_for
 
 
@@ -98,3 +98,21 @@ def test_user_sees_resources_queue_errors_blocked_owners_and_drains(cluster, job
     [found] = json.loads(ask("owner1", "explain", blocked, "--json"))["findings"]
     assert (found["status"], found["requeue"]) == ("blocked", [guest])
     assert "only 2 GiB of h_vmem are free" in " ".join(found["why"])
+
+
+def test_controller_with_a_user_and_a_state_folder_of_its_own_publishes(cluster, jobs, product, config, ask):
+    state, public = cluster.folder / "elsewhere", cluster.common / "gridwarden-public"
+    place = {"user": "warden", "state_dir": state}
+    product.module("_enrollment", rights="operator", **place)
+    [guest], owner = jobs.guests(4), jobs.owner(4)
+
+    Product(cluster, "warden").command("once", "-c", config(state_dir=state))
+    product.command("once", "-c", config(preempt=None, state_dir=cluster.common / "gridwarden"))  # enforces nothing
+
+    assert f"The end of job {owner} is enough" in ask("guest1", "explain", guest)
+    Product(cluster, "warden").command("release", "-c", config(state_dir=state))
+    said = ask("guest1", "explain", guest)
+    assert "No policy of preemption" in said
+    assert "it was suspended for" in said
+    product.module("_enrollment", state="absent", **place)
+    assert not public.exists()

@@ -59,8 +59,8 @@ class Viewer:
     @property
     def staleness(self) -> list[str]:
         """A warning, if the answer rests on what was published long ago."""
-        age = self.site.now() - self._published.time
-        if self._published.policy and age > _STALE_AFTER and not (self.has_state and self._configured):
+        is_old = 0 < self._published.time < self.site.now() - _STALE_AFTER
+        if self._published.policy and is_old and not (self.has_state and self._configured):
             return [f"gridwarden made its last pass at {iso(self._published.time)}, so it may not be running."]
         return []
 
