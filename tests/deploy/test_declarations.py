@@ -48,7 +48,7 @@ def test_every_entry_point_that_is_used_has_a_spec():
 
 def test_the_spec_and_the_manual_name_each_part_of_preparing_a_cell():
     assert tuple(spec("gridwarden")["gridwarden_prepare_skip"]["choices"]) == PARTS
-    assert all(f"| `{part}` |" in (PROJECT / "docs/deployment.md").read_text() for part in PARTS)
+    assert all(f"| `{part}` |" in (PROJECT / "docs/prepared-cell.md").read_text() for part in PARTS)
 
 
 def test_every_key_of_the_config_can_be_set_and_has_the_declared_type():

@@ -74,7 +74,7 @@ def test_hosts_are_grouped_by_host_group_queue_and_state(inventory):
         "sge_queues": ["a-q", "a.q"],
         "twice": 8,
     }
-    documented = (Path(__file__).parents[2] / "docs/views.md").read_text()
+    documented = (Path(__file__).parents[2] / "docs/inventory.md").read_text()
     assert [name for name in half if name != "twice" and f"`{name}`" not in documented] == []
 
 
