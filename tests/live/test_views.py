@@ -111,7 +111,7 @@ def test_a_shadow_master_stands_by_and_its_cell_is_reported_once(cluster, produc
 
     assert result.returncode == 0, result.stdout + result.stderr
     page = html.parse(str(tmp_path / "page.html")).getroot()
-    assert [row[:2] for row in rows(page, "fleet")] == [["default on localhost", "3"]]
+    assert [(row[0], row[2]) for row in rows(page, "fleet")] == [("default on localhost", "3")]
     assert " ".join(page.find_class("notice")[0].text_content().split()).startswith(
         "Standby. spare. The acting qmaster, node3.lab,"
     )
