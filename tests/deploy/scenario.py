@@ -18,7 +18,7 @@ from tests.lab.sealed import wait_for
 INVENTORIES = {
     "masters": ("examples/inventory", "extensions/molecule/shared/inventory.yml"),
     "cluster": ("extensions/molecule/shared/cluster.yml",),
-    "bare": ("extensions/molecule/condo/inventory.yml",),
+    "bare": ("extensions/molecule/shared/condo.yml",),
 }
 # Each inventory host's machine and instance.
 MEMBERS = {

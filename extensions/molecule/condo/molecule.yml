@@ -6,5 +6,5 @@ ansible:
   executor:
     args:
       ansible_playbook:
-        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/extensions/molecule/condo/inventory.yml
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/extensions/molecule/shared/condo.yml
         - --diff
