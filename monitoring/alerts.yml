@@ -65,8 +65,8 @@ groups:
         annotations:
           summary: "Guests keep an owner of {{ $labels.queue }} pending"
           description: >-
-            Guests keep an owner pending that was submitted over ten minutes ago. `gridwarden status` says what would
-            let it in.
+            An owner was submitted over ten minutes ago, and guests keep it from starting. `gridwarden status` says
+            what would let it start.
 
       - alert: GridwardenOwnerWaiting
         expr: time() - gridwarden_waiting_owner_since_timestamp_seconds > 86400

@@ -14,8 +14,8 @@ description:
     is changed. If the qmaster still refuses a change, the task stops there, and RV(actions) says what was done.
   - It needs manager rights on an admin host, and acts only on the cell's acting qmaster.
 notes:
-  - What the controller owns is left as it is. A host or queue that has jobs is not removed, nor are the rights by
-    which the module or the controller runs.
+  - The module leaves the controller's own objects and settings as they are. It refuses to remove a host or a queue
+    that has jobs, or the rights that the module or the controller needs.
 seealso:
   - module: gridwarden.sge.sge_config_info
 author: The gridwarden.sge maintainers (@gridwarden)
@@ -42,7 +42,7 @@ options:
     description: What to do with the objects that O(config) names.
     type: str
     choices:
-      merged: Set the attributes that are named, and merge mappings by key. Add names to the four lists.
+      merged: Set the attributes that are named, and merge mappings by key. Add names to the lists of names.
       replaced: Also return every other attribute of these objects to its default. Make each list exactly as given.
       deleted: Remove these objects, whatever attributes are given. A list of names will do for any kind.
     default: merged

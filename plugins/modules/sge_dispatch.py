@@ -71,7 +71,7 @@ period:
   returned: success
   type: str
 order:
-  description: The waiting jobs, first to last, without those that are held, postponed, in error or unsatisfiable.
+  description: The waiting jobs, first to last, except those that are held, postponed, in error or unsatisfiable.
   returned: success
   type: list
   elements: str
@@ -91,7 +91,7 @@ starving:
   returned: success
   type: str
 unsatisfiable:
-  description: The jobs whose slots or memory no host could ever give.
+  description: The jobs that ask for more than their hosts could ever give.
   returned: success
   type: list
   elements: str
@@ -117,7 +117,7 @@ actions:
       description: The override tickets that C(order) gives.
       type: int
     reason:
-      description: Why.
+      description: Why it was done.
       type: str
 action_counts:
   description: How many actions of each kind there were in all.

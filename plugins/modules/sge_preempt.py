@@ -8,13 +8,14 @@ module: sge_preempt
 short_description: Suspend exactly the guests that stand in an owner's way, and resume them afterwards
 version_added: 0.1.0
 description:
-  - Makes one pass. Where an owner is active on an overloaded host, it suspends the guests that free enough
-    slots with the least harm. It resumes each task that it suspended as soon as that fits.
-  - It undoes only what its ledger shows that it did, and confirms every action by reading the cluster again.
+  - Where an owner runs on an overloaded host, this suspends guests until the host is no longer overloaded, and stops
+    as few slots as it can. It resumes the guests that it suspended earlier if there is room for them again.
+  - It keeps a ledger of its own actions, and undoes nothing else.
+  - It confirms each action by reading the cluster again.
   - It needs operator rights, and acts only on the cell's acting qmaster.
 notes:
-  - A task stays suspended until a later pass resumes it. Run this regularly, or deploy the controller.
-  - Grid Engine keeps one bit for a suspension. One that a person lays over ours cannot be seen, and ends with ours.
+  - A task stays suspended until a later run resumes it. Run this regularly, or deploy the controller.
+  - If you suspend a job that gridwarden has already suspended, gridwarden cannot tell, and will resume it.
 author: The gridwarden.sge maintainers (@gridwarden)
 extends_documentation_fragment:
   - gridwarden.sge.common
@@ -46,7 +47,7 @@ EXAMPLES = r"""
     slots_per_host_overrides:
       "@fat": 64
 
-- name: Resume everything that we suspended
+- name: Resume everything that gridwarden suspended
   gridwarden.sge.sge_preempt:
     state: released
 """
@@ -72,14 +73,14 @@ actions:
       description: The task's slots, on all its hosts.
       type: int
     hosts:
-      description: Its hosts.
+      description: The task's hosts.
       type: list
       elements: str
     reason:
-      description: Why.
+      description: Why it was done.
       type: str
     owners:
-      description: The newest owners that it makes room for, up to five.
+      description: The owners for which it makes room. Only the five newest are listed.
       type: list
       elements: str
 unrelieved:
@@ -88,7 +89,7 @@ unrelieved:
   type: list
   elements: dict
 blocked_owners:
-  description: The pending owners that guests alone keep out, with one entry for each user and kind of request.
+  description: The owners that only guests keep from starting, with one entry for each user and kind of request.
   returned: always
   type: list
   elements: dict
@@ -103,7 +104,7 @@ blocked_owners:
       description: When the oldest was submitted.
       type: str
     lacking:
-      description: What it lacks on the C(hosts) where room would cost least.
+      description: What the owner lacks on the C(hosts) where making room would lose the least work.
       type: list
       elements: str
       sample: ["slots on node1", "matlab in the cell"]
@@ -112,10 +113,10 @@ blocked_owners:
       type: list
       elements: dict
     remedy:
-      description: What would let it in. C(remedy_code) says the same for programs.
+      description: What would let the owner start. C(remedy_code) says the same for programs.
       type: str
 suspended_tasks:
-  description: How many tasks are suspended by us after the pass.
+  description: How many tasks gridwarden has suspended after this run.
   returned: always
   type: int
 suspended_slots:

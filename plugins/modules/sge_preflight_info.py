@@ -8,8 +8,8 @@ module: sge_preflight_info
 short_description: Say where a policy cannot work on a Grid Engine cell
 version_added: 0.1.0
 description:
-  - Reads the cell's configuration, and returns what would keep owners pending, fight the policy or defeat it,
-    each with a remedy. It changes nothing, and findings do not fail the task.
+  - Reads the cell's configuration, and returns each setting that would keep owners pending or defeat the policy,
+    with a remedy. It changes nothing, and a finding does not fail the task.
 author: The gridwarden.sge maintainers (@gridwarden)
 extends_documentation_fragment:
   - gridwarden.sge.common
@@ -47,16 +47,17 @@ findings:
   elements: dict
 suspendable:
   description:
-    - Of the C(guest_slots) that run on hosts with a priority queue, the C(slots) and the C(share) that could be
-      suspended now and would be known to stop. Past 1,000 jobs they are of a sample, and C(sampled) is true.
-    - Each of the C(remainders) has a reason's C(code), its C(slots), an C(example), and the C(remedy) if there is one.
-    - Null without O(preempt), or where the jobs cannot be listed.
+    - C(guest_slots) is how many slots guests run on hosts that have a priority queue. C(slots) and C(share) say how
+      many of those could be suspended now, and would be known to stop.
+    - With more than 1,000 jobs, these figures come from a sample, and C(sampled) is true.
+    - C(remainders) says why the rest could not. Each entry has a C(code), its C(slots), an C(example) and a C(remedy).
+    - The value is null without O(preempt), or if the jobs cannot be listed.
   returned: success
   type: dict
 wake_up:
   description:
-    - The best C(signal) of a dispatch that the cell offers (C(schedule log), C(qevent) or C(polling)),
-      and the C(delay) to expect. Null where this is not an admin host.
+    - The C(signal) by which a controller would learn that an owner starts, and the C(delay) to expect. The signal is
+      C(schedule log), C(qevent) or C(polling). The value is null if this is not an admin host.
   returned: success
   type: dict
 """

@@ -8,7 +8,7 @@ module: sge_snapshot
 short_description: Read the hosts, queues and jobs of a Grid Engine cell
 version_added: 0.1.0
 description:
-  - Reads the live cluster or a saved file, and returns totals. Rows come only on request.
+  - Reads the live cluster or a saved file, and returns totals. Use O(include) to get rows too.
   - A task is counted once, however many hosts it spans. Array ranges are counted and never expanded.
   - The filters apply to the totals, the rows and the saved file alike.
 author: The gridwarden.sge maintainers (@gridwarden)
@@ -28,7 +28,7 @@ options:
     type: path
   dest:
     description:
-      - Save the snapshot here, atomically, with all that the planners need.
+      - Save the snapshot in this file, with everything that a preview needs. The file is replaced atomically.
       - The file is rewritten, and the task is changed, only if it differs in more than the time and the hosts' load.
     type: path
   include:

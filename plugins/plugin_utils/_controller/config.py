@@ -27,11 +27,11 @@ SECTIONS = (*_POLICIES, "schedlog")
 
 @dataclass(frozen=True)
 class Config(StateOptions, CellOptions):
-    pidfile: str | None = option("path", "Where the resident controller keeps its locked pidfile. By default none.")
+    pidfile: str | None = option("path", "The controller's pidfile. By default it has none.")
     metrics_file: str | None = option(
-        "path", "Where to write Prometheus metrics. By default metrics.HOST.prom in the state folder."
+        "path", "The file for Prometheus metrics. By default it is metrics.HOST.prom in the state folder."
     )
-    shadow: bool = option("bool", "Journal what would be done, and do nothing.", False)
+    shadow: bool = option("bool", "Only record in the journal what would be done.", False)
     poll_interval: float = option(
         "duration", "The time between passes when nothing wakes the controller.", 2.0, minimum=0.1, maximum=3600
     )
@@ -42,7 +42,9 @@ class Config(StateOptions, CellOptions):
     dispatch: DispatchPolicy | None = option(
         DispatchPolicy, "The options of sge_dispatch. Its priority_queues are by default those of preempt."
     )
-    schedlog: SchedlogOptions | None = option(SchedlogOptions, "The options of sge_schedlog; {} for the defaults.")
+    schedlog: SchedlogOptions | None = option(
+        SchedlogOptions, "The options of sge_schedlog. Give {} to publish the schedule log with the defaults."
+    )
 
     def __post_init__(self) -> None:
         if self.dispatch and self.preempt and not self.dispatch.priority_queues:

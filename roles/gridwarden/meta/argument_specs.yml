@@ -16,11 +16,11 @@ argument_specs:
         type: dict
         default: {}
       gridwarden_group_preempt:
-        description: Laid over O(gridwarden_preempt) key by key, for one cell's group.
+        description: Options that override those in O(gridwarden_preempt), for one inventory group.
         type: dict
         default: {}
       gridwarden_host_preempt:
-        description: Laid over both, for one host.
+        description: Options that override the fleet's and the group's, for one host.
         type: dict
         default: {}
       gridwarden_dispatch:
@@ -28,15 +28,15 @@ argument_specs:
         type: dict
         default: {}
       gridwarden_group_dispatch:
-        description: Laid over O(gridwarden_dispatch) key by key, for one cell's group.
+        description: Options that override those in O(gridwarden_dispatch), for one inventory group.
         type: dict
         default: {}
       gridwarden_host_dispatch:
-        description: Laid over both, for one host.
+        description: Options that override the fleet's and the group's, for one host.
         type: dict
         default: {}
       gridwarden_shadow:
-        description: Journal what would be done, and do nothing.
+        description: Only record in the journal what would be done.
         type: bool
         default: false
       gridwarden_poll_interval:
@@ -47,7 +47,7 @@ argument_specs:
         type: raw
       gridwarden_prepare_cell:
         description:
-          - Make the cell's settings with which every guest can be suspended safely, and before its owner starts.
+          - Change the cell's settings so that more guests can be suspended safely, and before their owners start.
           - Turning it off, or uninstalling, puts back those that nobody has changed since.
           - By default it is on only in a condo, where gridwarden_owners is set.
         type: bool
@@ -65,7 +65,7 @@ argument_specs:
         description: Grid Engine's root folder. By default from the environment or /etc/default/gridengine.
         type: str
       gridwarden_sge_cell: &sge_cell
-        description: The cell's name, with the same fallback.
+        description: The cell's name. By default from the environment or /etc/default/gridengine.
         type: str
       gridwarden_state_dir: &state_dir
         description: The folder of the ledger and the journal. By default gridwarden in the cell's common folder.

@@ -30,16 +30,21 @@ _MOST_JOBS = 10**8
 
 @dataclass(frozen=True)
 class Period:
-    sort_queues: bool = option("bool", "Take the queues by queue_priorities, highest first, and not by name.", False)
+    sort_queues: bool = option(
+        "bool", "Take the queues in the order of queue_priorities, highest first, and not of their names.", False
+    )
     job_order: str | None = option(
         "str",
-        "The order within a queue. A job that lacks the key goes last, and ties go by submission.",
+        "The order of the jobs within a queue. A job that lacks the value to sort by goes last, and equal jobs go in "
+        "the order of submission.",
         choices=JOB_ORDERS,
     )
     help_starving: bool = option(
-        "bool", "Put first the job that has waited longest past starving_after, and keep room for it.", False
+        "bool",
+        "Put the job that has waited longest first, once it has waited for starving_after, and keep room for it.",
+        False,
     )
-    strict_fifo: bool = option("bool", "When a queue's first job cannot start, those behind it wait.", False)
+    strict_fifo: bool = option("bool", "When a queue's first job cannot start, make the jobs behind it wait.", False)
 
     @property
     def orders_all(self) -> bool:
@@ -52,9 +57,9 @@ class Period:
 
 @dataclass(frozen=True)
 class Limits:
-    total: int | None = option("int", "The most running jobs in all.", minimum=0, maximum=_MOST_JOBS)
-    per_user: int | None = option("int", "The most running jobs of each user.", minimum=0, maximum=_MOST_JOBS)
-    per_group: int | None = option("int", "The most running jobs of each Unix group.", minimum=0, maximum=_MOST_JOBS)
+    total: int | None = option("int", "The most jobs that may run in all.", minimum=0, maximum=_MOST_JOBS)
+    per_user: int | None = option("int", "The most jobs that each user may run.", minimum=0, maximum=_MOST_JOBS)
+    per_group: int | None = option("int", "The most jobs that each Unix group may run.", minimum=0, maximum=_MOST_JOBS)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,8 @@ class QueueLimits(Limits):
 
 @dataclass(frozen=True)
 class Window:
-    start: str = option("str", "When it begins, such as 2030-03-01 08:00.", required=True)
-    end: str = option("str", "When it ends.", required=True)
+    start: str = option("str", "When the window begins, such as 2030-03-01 08:00.", required=True)
+    end: str = option("str", "When the window ends.", required=True)
 
     def edges(self, where: str) -> tuple[datetime, datetime]:
         return times.moment(self.start, f"{where}.start"), times.moment(self.end, f"{where}.end")
@@ -77,15 +82,19 @@ class DispatchPolicy:
     non_prime: Period = option(Period, "The settings for all other times.", Period())
     # Raw, because Ansible warns when it makes text of the number that YAML reads in an unquoted 17:30.
     prime_start: str = option("raw", "The time of day at which prime time begins.", "04:00")
-    prime_end: str = option("raw", "When it ends; on the next day, if that is earlier than prime_start.", "17:30")
+    prime_end: str = option(
+        "raw",
+        "The time at which prime time ends. If that is earlier than prime_start, it ends on the next day.",
+        "17:30",
+    )
     prime_days: tuple[str, ...] = option("list", "The days on which prime time begins.", DAYS, choices=DAYS)
     holidays: tuple[str, ...] = option("list", "Dates, such as 2030-12-25, on which prime time does not begin.", ())
     time_zone: str | None = option("str", "The zone of all times here, such as Europe/Berlin. By default the host's.")
 
     priority_queues: tuple[str, ...] = option(
         "list",
-        "The owners' queues, as names or shell patterns. Their jobs go before guests, never wait for a starving "
-        "guest, and are not put over a limit by suspended guests.",
+        "The owners' queues, as names or shell patterns. Their jobs go before guests, and never wait for a starving "
+        "guest. Suspended guests do not count against them in the limits for the whole cell.",
         (),
     )
     queue_priorities: Mapping[str, int] | None = option(
@@ -93,10 +102,12 @@ class DispatchPolicy:
         "A priority for each queue, by name; others have 0. A job belongs to the highest queue that it may use.",
         elements="int",
     )
-    memory_complex: str = option("str", "The complex that stands for a job's memory.", "h_vmem")
-    starving_after: int = option("duration", "The wait after which a job may count as starving.", 86400, minimum=0)
+    memory_complex: str = option("str", "The complex with which jobs ask for memory.", "h_vmem")
+    starving_after: int = option(
+        "duration", "How long a job must wait before it may count as starving.", 86400, minimum=0
+    )
     order_depth: int = option(
-        "int", "How many jobs at the front of each queue are given their place.", 1000, minimum=1, maximum=100000
+        "int", "How many jobs at the front of each queue are put in order.", 1000, minimum=1, maximum=100000
     )
 
     limits: Limits = option(Limits, "Limits on running jobs in the whole cell. An array task is a job.", Limits())
@@ -105,20 +116,29 @@ class DispatchPolicy:
     )
 
     dedicated: tuple[Window, ...] = option(
-        "list", "Windows in which only dedicated_queue starts jobs. No job starts across an edge.", (), elements=Window
+        "list",
+        "Windows in which only dedicated_queue starts jobs. No job is started that would run across the start or the "
+        "end of a window.",
+        (),
+        elements=Window,
     )
-    dedicated_queue: str | None = option("str", "The queue that runs in the windows. Without one, no job starts there.")
+    dedicated_queue: str | None = option(
+        "str", "The queue that runs jobs in the dedicated windows. Without one, no job starts in them."
+    )
 
     unsatisfiable: str = option(
         "str",
-        "What to do with a job whose slots or memory no host could ever give.",
+        "What to do with a job that asks for more than its hosts could ever give.",
         "report",
         choices=("report", "hold", "delete"),
     )
     configure_scheduler: bool = option(
-        "bool", "Set the scheduler's weights and max_reservation where they would defeat the policy.", False
+        "bool",
+        "Change the scheduler's weights and max_reservation where they would defeat the policy. Otherwise the run "
+        "fails.",
+        False,
     )
-    job_notes: bool = option("bool", "Tell each waiting job's user the reason, in qstat -j.", True)
+    job_notes: bool = option("bool", "Write why each job waits where qstat -j shows it.", True)
 
     def __post_init__(self) -> None:
         for name in ("prime_start", "prime_end"):  # one spelling, so that equal policies compare equal

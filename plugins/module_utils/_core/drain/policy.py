@@ -14,7 +14,9 @@ _LONGEST_REASON = 200
 @dataclass(frozen=True)
 class DrainPolicy:
     hosts: tuple[str, ...] = option("list", "Execution hosts, as names, shell patterns or host groups.", required=True)
-    state: str = option("str", "Whether new jobs are kept off these hosts.", DRAINED, choices=(DRAINED, RETURNED))
+    state: str = option(
+        "str", "Whether to close these hosts to new jobs, or to open them again.", DRAINED, choices=(DRAINED, RETURNED)
+    )
     reason: str | None = option(
         "str",
         "Why the hosts are drained, which every user can read. A host can be drained for several reasons at once. "
@@ -22,13 +24,17 @@ class DrainPolicy:
     )
     wait: int = option(
         "duration",
-        "For a drain, how long to wait for the hosts' jobs to end. For a return, how long to wait for each host's "
-        "execd to answer and report. If that time runs out, the task fails and the hosts stay closed. "
-        "With 0, the task does not wait, and does not fail for either cause.",
+        "When draining, how long to wait for the hosts' jobs to end. When returning, how long to wait for each host's "
+        "execd to answer. If the time runs out, the task fails and the hosts stay closed. With 0, the task neither "
+        "waits nor checks.",
         0,
         minimum=0,
     )
-    requeue: bool = option("bool", "When draining, requeue the rerunnable jobs. They start again elsewhere.", False)
+    requeue: bool = option(
+        "bool",
+        "When draining, requeue the rerunnable jobs. They lose their work so far, and start again elsewhere.",
+        False,
+    )
     clear_errors: bool = option("bool", "When returning, clear the error state of the hosts' queue instances.", False)
 
     def __post_init__(self) -> None:

@@ -21,13 +21,15 @@ _BOOTSTRAP_LINE = re.compile(r"^(\w+)[ \t]+(\S+)", re.MULTILINE)
 @dataclass(frozen=True)
 class CellOptions:
     sge_root: str | None = option(
-        "path", "Grid Engine's root folder. By default SGE_ROOT from the environment or /etc/default/gridengine."
+        "path", "Grid Engine's root folder. By default it is SGE_ROOT, from the environment or /etc/default/gridengine."
     )
     sge_cell: str | None = option(
-        "str", "The cell's name. By default SGE_CELL from the environment or /etc/default/gridengine, or else default."
+        "str",
+        "The cell's name. By default it is SGE_CELL, from the environment or /etc/default/gridengine. If neither has "
+        "one, the name is default.",
     )
     command_timeout: float = option(
-        "duration", "The time after which a Grid Engine command is given up.", 30.0, minimum=0.1, maximum=3600
+        "duration", "How long one Grid Engine command may take.", 30.0, minimum=0.1, maximum=3600
     )
 
 

@@ -30,8 +30,8 @@ _TURN_IT_ON = "The scheduler writes it only with MONITOR=1 in its params: set th
 
 @dataclass(frozen=True)
 class SchedlogOptions:
-    src: str | None = option("path", "The schedule log. By default schedule in the cell's common folder.")
-    dest: str | None = option("path", "Where to publish. By default schedule.last, beside the log.")
+    src: str | None = option("path", "The schedule log. By default it is schedule in the cell's common folder.")
+    dest: str | None = option("path", "The file to publish. By default it is schedule.last, beside the log.")
 
     def paths(self, cell: Cell | None) -> tuple[Path, Path]:
         src = Path(self.src) if self.src else cell.common / "schedule" if cell else Path()

@@ -13,99 +13,127 @@ from ..options import option
 @dataclass(frozen=True)
 class PreemptPolicy:
     priority_queues: tuple[str, ...] | None = option(
-        "list", "The owners' queues, as names or shell patterns. Required, unless priority_tiers is given."
+        "list", "The owners' queues, as names or shell patterns. You must give either this or priority_tiers."
     )
     priority_tiers: tuple[tuple[str, ...], ...] | None = option(
         "list",
-        "In place of priority_queues, several lists of queues, the most important first. "
-        "Each preempts the guests, and then the tiers below it, lowest first.",
+        "Several lists of owners' queues, with the most important first. A job in one list displaces the guests, and "
+        "then the jobs in the lists below it, beginning with the lowest.",
         elements="list",
     )
     guest_queues: tuple[str, ...] | None = option(
         "list",
-        "The guests' queues, as names or shell patterns; by default every other queue. "
-        "A task in neither list counts as load and is never touched.",
+        "The guests' queues, as names or shell patterns. By default every other queue is one. A task in a queue that "
+        "is in neither list is never touched, but its slots count.",
     )
     slots_per_host: int | None = option(
         "int",
-        "How many slots may be active on a host that has an owner. By default the smaller of its processor "
-        "count and the slots of its largest queue instance.",
+        "A host's capacity, which is how many slots may run on it while an owner does. By default it is the host's "
+        "number of processors, or the slots of its largest queue instance if those are fewer.",
         minimum=1,
     )
     slots_per_host_overrides: Mapping[str, int] | None = option(
         "dict",
-        "Other capacities, by host name, shell pattern or host group. A host's own name wins; "
-        "among several other matches, the smallest does.",
+        "The capacity of particular hosts, by host name, shell pattern or host group. An entry with the host's own "
+        "name wins. If only patterns and groups match, the smallest capacity wins.",
         elements="int",
         minimum=1,
     )
-    count_login_sessions: bool = option("bool", "Count qlogin, qsh and qrsh sessions with no command as load.", False)
+    count_login_sessions: bool = option(
+        "bool", "Count the slots of login sessions, which are qlogin, qsh, and qrsh with no command.", False
+    )
 
     suspend_notify_jobs: bool = option(
-        "bool", "Also suspend -notify jobs that may be sent SIGUSR1. This kills those that do not handle it.", False
+        "bool",
+        "Also suspend -notify jobs that would be sent SIGUSR1. That kills the jobs that do not handle the signal.",
+        False,
     )
     suspend_migrating_jobs: bool = option(
-        "bool", "Also suspend jobs whose checkpoint occasion has x. Grid Engine ends and migrates them.", False
+        "bool", "Also suspend jobs that have the checkpoint occasion x. Grid Engine then ends and migrates them.", False
     )
     suspend_with_queue_method: bool = option(
-        "bool", "Also suspend jobs in queues that have their own suspend_method, whatever that does.", False
+        "bool", "Also suspend jobs in queues that have their own suspend_method, whatever that method does.", False
     )
     suspend_multi_host_jobs: bool = option(
-        "bool", "Also suspend jobs that span hosts where one lacks the node agent. Their tasks there run on.", False
+        "bool",
+        "Also suspend a job on several hosts when the node agent cannot stop all of it. Some of its processes then "
+        "run on.",
+        False,
     )
     h_rt_frozen_share: float = option(
         "float",
-        "The share of its h_rt for which a task may be suspended, beyond its extra time.",
+        "Let a task with an h_rt or s_rt stay suspended for this share of that limit, on top of its extra time. A job "
+        "that needed the time is killed at its limit.",
         0.0,
         minimum=0,
         maximum=1,
     )
     h_rt_final_share: float = option(
-        "float", "The last share of its h_rt, in which a task is never suspended.", 0.1, minimum=0, maximum=1
+        "float", "Never suspend a task during this last share of its h_rt or s_rt.", 0.1, minimum=0, maximum=1
     )
 
-    exempt_users: tuple[str, ...] = option("list", "Never touch the jobs of these users (names or patterns).", ())
-    exempt_projects: tuple[str, ...] = option("list", "Never touch the jobs of these projects (names or patterns).", ())
-    victim_order: str = option(
-        "str", "Which guests go first, among sets that do equal harm.", "newest", choices=("newest", "oldest")
+    exempt_users: tuple[str, ...] = option(
+        "list", "Never touch the jobs of these users, given as names or shell patterns.", ()
     )
-    min_run_time: int = option("duration", "Protect a task for this long after it starts.", 0, minimum=0)
+    exempt_projects: tuple[str, ...] = option(
+        "list", "Never touch the jobs of these projects, given as names or shell patterns.", ()
+    )
+    victim_order: str = option(
+        "str",
+        "Whether the newest or the oldest guests are suspended, when either choice stops equally many slots.",
+        "newest",
+        choices=("newest", "oldest"),
+    )
+    min_run_time: int = option(
+        "duration",
+        "Protect a task for this long after it starts. A protected task is suspended only if others are not enough.",
+        0,
+        minimum=0,
+    )
     max_suspensions: int | None = option("int", "Protect a task that has been suspended this many times.", minimum=1)
     max_frozen_time: int | None = option(
         "duration",
-        "Protect a task that has been suspended for this long in all. "
-        "It is resumed as soon as unprotected guests can take its place.",
+        "Protect a task that has been suspended for this long in all. It is resumed as soon as unprotected guests can "
+        "be suspended in its place.",
         minimum=1,
     )
     protection_wait: int = option(
-        "duration", "How long an owner shares its cores before protected tasks are taken too.", 60, minimum=0
+        "duration", "How long an owner shares its cores before protected tasks are suspended too.", 60, minimum=0
     )
-    resume_delay: int = option("duration", "Resume a task only when it has had room for this long.", 0, minimum=0)
+    resume_delay: int = option(
+        "duration", "Resume a task only after its host has had room for it for this long.", 0, minimum=0
+    )
 
     requeue_for_pending_owners: bool = option(
-        "bool", "Requeue rerunnable guests whose slots or consumables are all that keep an owner pending.", False
+        "bool",
+        "Requeue rerunnable guests if only the slots or consumables that they hold keep an owner from starting. They "
+        "lose their work so far.",
+        False,
     )
     requeue_multi_host_jobs: bool = option(
-        "bool", "Requeue rerunnable guests that span hosts, where suspending the others is not enough.", False
+        "bool", "Also requeue rerunnable guests that span hosts, if suspending the other guests is not enough.", False
     )
     requeue_frozen_after: int | None = option(
-        "duration", "Requeue a rerunnable guest that has been suspended for this long on end.", minimum=1
+        "duration", "Requeue a rerunnable guest that has been suspended for this long without a break.", minimum=1
     )
     requeue_at_h_rt_share: bool = option(
-        "bool", "Requeue a rerunnable guest that has no more of its h_rt to spare, if it has no room to resume.", False
+        "bool",
+        "Requeue a rerunnable guest whose time limit allows no more suspension, if its host has no room for it. By "
+        "default it is resumed anyway.",
+        False,
     )
 
     shield: bool = option(
-        "bool", "Keep new guests off a host while owners fill it or suspended guests wait for it.", False
+        "bool", "Keep new guests off a host while owners fill it, or while suspended guests are waiting for it.", False
     )
     brake_share: float | None = option(
         "float",
-        "Raise an alarm, and suspend and requeue nothing, when one pass would stop more than this share "
-        "of the cluster's slots. Resumes go on.",
+        "If one pass would suspend or requeue more than this share of the cluster's slots, do neither, and raise an "
+        "alarm. Guests are still resumed.",
         minimum=0,
         maximum=1,
     )
-    job_notes: bool = option("bool", "Tell a suspended job's user why and since when, in qstat -j.", True)
+    job_notes: bool = option("bool", "Write why and since when a job is suspended where qstat -j shows it.", True)
 
     def __post_init__(self) -> None:
         if self.priority_queues and self.priority_tiers:

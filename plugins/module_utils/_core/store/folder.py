@@ -26,8 +26,8 @@ _MAX_FILE_BYTES = 128 * 2**20
 class StateOptions:
     state_dir: str | None = option(
         "path",
-        "The folder of the ledger and the journal. By default gridwarden in the cell's common folder, "
-        "which a shadow master shares.",
+        "The folder of the ledger and the journal. By default it is gridwarden in the cell's common folder, which "
+        "shadow masters share.",
     )
 
 
