@@ -98,8 +98,10 @@ def _notices(frame: Frame, width: int) -> list[Text]:
     lines = []
     for label, style, texts in kinds:
         shown = [*texts[:_NOTICES], f"and {len(texts) - _NOTICES:,} more"] if len(texts) > _NOTICES + 1 else texts
-        wrapped = (line for text in shown for line in wrap(f"{label}: {text}", width, subsequent_indent="  "))
-        lines += [Text(line, style) for line in wrapped]
+        for text in shown:
+            first, *rest = map(Text, wrap(f"{label}: {text}", width, subsequent_indent="  "))
+            first.stylize(style, 0, len(label))
+            lines += [first, *rest]
     return lines
 
 
