@@ -66,12 +66,12 @@ def test_notify_guests_are_suspended_only_if_they_started_with_no_signal(cluster
     owner = jobs.owner(4)
 
     # With no spool to read and no history, nothing is known. The pass records that it has seen the setting.
-    blind, record = WithoutSpool(cluster), cluster.common / "gridwarden/notify.json"
+    blind, record = WithoutSpool(cluster), cluster.common / "gridwarden/history.json"
     assert done(blind.preempt()) == []
     seen = json.loads(record.read_text())
-    assert set(seen["since"]) == set(cluster.nodes)
+    assert set(seen["silent_since"]) == set(cluster.nodes)
     assert done(blind.preempt(check=True)) == []
-    record.write_text(json.dumps({**seen, "since": dict.fromkeys(cluster.nodes, int(time.time()) - 3600)}))
+    record.write_text(json.dumps({**seen, "silent_since": dict.fromkeys(cluster.nodes, int(time.time()) - 3600)}))
     assert len(done(blind.preempt(check=True))) == 3
     record.unlink()
 
@@ -213,6 +213,22 @@ def test_guests_with_an_h_rt_all_finish_with_extra_time_and_without(cluster, job
     suspended = {line["job"] for line in journal(cluster, "suspend")}
     assert suspended <= {guest.number for guest in prepared}
     assert "the controller is stopping" in journal(cluster, "resume")[0]["reason"]
+
+
+def test_a_run_keeps_the_limit_that_its_queue_had_at_its_start(cluster, jobs, product):
+    cluster.set_queue("guest.q", h_rt="1:0:0")
+    [limited] = jobs.guests(2)
+    product.preempt()
+    cluster.set_queue("guest.q", h_rt="INFINITY")
+    product.preempt()
+    time.sleep(1)  # starts are whole seconds
+    [unlimited] = jobs.guests(2)
+    jobs.owner(4)
+
+    result = product.preempt()
+
+    assert done(result) == [("suspend", unlimited)]
+    assert f"job {limited} is spared" in unrelieved(result)["node1"]
 
 
 def test_no_easy_escape(cluster, jobs, product, config, controller):

@@ -96,6 +96,7 @@ class RunFacts(NamedTuple):
     unreported_tasks: bool = False  # it may have qrsh -inherit tasks that the qmaster has not heard of yet
     cpu: float | None = None  # of a suspended run, as of its hosts' last load reports
     report_time: int = 0  # seconds between those
+    time_limit: int | None = None  # one that its queue had when it started, and has no longer
 
 
 NO_FACTS = RunFacts()

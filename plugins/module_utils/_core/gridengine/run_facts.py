@@ -1,8 +1,9 @@
 """Find out what a suspension would do to each run, and whether the suspended ones have stopped.
 
-A run keeps the NOTIFY_SUSP and the notify time that it started with, and the qmaster knows neither. They are in the
-run's own folder under execd's spool. Where this host cannot see that folder, a run is known to get no signal only if
-it started well after a pass first saw such a setting.
+A run keeps the NOTIFY_SUSP, the notify time and the wall-clock limit that it started with, and the qmaster knows none
+of them. The first two are in the run's own folder under execd's spool. Where this host cannot see that folder, a run
+is known to get no signal only if it started well after a pass first saw such a setting. It is taken to have any limit
+that its queue has had since it started.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..cluster.model import NO_FACTS, USUAL_NOTIFY, Job, Run, RunFacts, Task, task_id
+from ..cluster.model import NO_FACTS, NOTHING, USUAL_NOTIFY, Job, Run, RunFacts, Task, task_id
 from ..cluster.names import matches
 from ..cluster.objects import (
     GLOBAL,
@@ -27,7 +28,7 @@ from ..cluster.objects import (
     split_overrides,
 )
 from ..cluster.snapshot import Snapshot
-from ..cluster.units import amount_or_none
+from ..cluster.units import amount_or_none, time_limit
 from . import objects, reader
 from .client import GridEngine
 from .document import chunked, listed_elements, parse, reading, text_of
@@ -53,13 +54,27 @@ class _HostSettings(NamedTuple):
     main_group_only: bool
 
 
+class QueueLimit(NamedTuple):
+    """An h_rt or s_rt that a queue has on some host or, before `until`, had."""
+
+    queue: str
+    seconds: int
+    until: int | None = None
+
+
+class History(NamedTuple):
+    silent_since: Mapping[str, int] = NOTHING  # since when each host, or queue as `name@`, has sent no -notify signal
+    limits: tuple[QueueLimit, ...] = ()
+
+
 class RunInspector:
     """`recall` gives what an earlier `survey` returned."""
 
-    def __init__(self, engine: GridEngine, recall: Callable[[], Mapping[str, int]]) -> None:
+    def __init__(self, engine: GridEngine, recall: Callable[[], History]) -> None:
         self._engine, self._recall = engine, recall
         self._hosts: dict[str, _HostSettings] = {}
         self._notify_times: dict[str, int] = {}  # of each queue: the longest on any host
+        self._limits: set[QueueLimit] = set()
         self._control_slaves: dict[str, bool] = {}  # of each parallel environment
         self._spooled: dict[Run, RunFacts] = {}
         self._agents: frozenset[str] = frozenset()
@@ -84,6 +99,8 @@ class RunInspector:
         every_task = snapshot.examined is not None  # of a few hosts, but not of a whole cell
         self._read_spool(snapshot, snapshot.tasks if every_task else [*notifying, *suspended])
         runs = {**self._spooled, **self._from_history(snapshot, [t for t in notifying if t.run not in self._spooled])}
+        for run, seconds in self._former_limits(snapshot, urgent).items():
+            runs[run] = runs.get(run, NO_FACTS)._replace(time_limit=seconds)
         agents = self.agents(snapshot, urgent)
         parallel = _tasks_of(snapshot, lambda job: bool(job.pe))
         if parallel and not urgent:
@@ -99,8 +116,8 @@ class RunInspector:
             hosts[name] = hosts[name]._replace(agent=name in agents, main_group_only=main_group_only)
         return replace(snapshot, runs=runs, hosts=hosts)
 
-    def survey(self, snapshot: Snapshot) -> dict[str, int] | None:
-        """Since when each host, and each queue as `name@`, has been seen to send no signal. None if it is not due."""
+    def survey(self, snapshot: Snapshot) -> History | None:
+        """None if it is not due."""
         if not self._is_due("survey", snapshot.time, _SURVEY_EVERY):
             return None
         self._read_hosts(snapshot, snapshot.hosts)
@@ -109,7 +126,25 @@ class RunInspector:
         self.agents(snapshot)
         self._spooled = {run: facts for run, facts in self._spooled.items() if snapshot.task(run)}
         self._done_at["survey"], earlier = snapshot.time, self._recall()
-        return {name: earlier.get(name, snapshot.time) for name in sorted(self._silent(snapshot))}
+        since = {name: earlier.silent_since.get(name, snapshot.time) for name in sorted(self._silent(snapshot))}
+        return History(since, (*sorted(self._limits), *self._lifted(earlier, snapshot.time)))
+
+    def _lifted(self, history: History, now: int) -> list[QueueLimit]:
+        """The limits that queues no longer have, and that a run may still be under."""
+        gone = (each._replace(until=each.until or now) for each in history.limits if each not in self._limits)
+        return [each for each in gone if now <= (each.until or now) + each.seconds]
+
+    def _former_limits(self, snapshot: Snapshot, urgent: bool) -> dict[Run, int]:
+        history, now = self._recall(), snapshot.time
+        if history.limits and not urgent and self._is_due("queues", now, _SURVEY_EVERY):
+            self._read_queues(snapshot)
+        return {
+            task.run: limit.seconds
+            for limit in sorted(self._lifted(history, now), key=lambda each: -each.seconds)
+            for task in snapshot.tasks
+            if now - limit.seconds <= task.start <= (limit.until or now)
+            if any(part.queue == limit.queue for part in task.parts)
+        }
 
     def _is_due(self, work: str, now: int, every: int) -> bool:
         return work not in self._done_at or not 0 <= now - self._done_at[work] < every
@@ -141,7 +176,15 @@ class RunInspector:
             )
 
     def _read_queues(self, snapshot: Snapshot) -> None:
-        self._notify_times = {name: notify_time(queue) for name, queue in objects.read(self._engine, QUEUES).items()}
+        queues = objects.read(self._engine, QUEUES)
+        self._notify_times = {name: notify_time(queue) for name, queue in queues.items()}
+        self._limits = {
+            QueueLimit(name, seconds)
+            for name, queue in queues.items()
+            for usual, overrides in (split_overrides(queue.get(limit, "")) for limit in ("h_rt", "s_rt"))
+            for value in (usual, *overrides.values())
+            if (seconds := time_limit({"h_rt": value}))
+        }
         self._done_at["queues"] = snapshot.time
 
     def _read_environments(self, snapshot: Snapshot) -> None:
@@ -193,7 +236,7 @@ class RunInspector:
         if self._done_at.get("queues", 0) <= newest:
             self._read_queues(snapshot)
         silent, facts = self._silent(snapshot), {}
-        since = {name: time for name, time in self._recall().items() if name in silent}
+        since = {name: time for name, time in self._recall().silent_since.items() if name in silent}
         for task in tasks:
             # execd hears of a change with its next load report, whose interval may have been part of that change.
             latest = task.start - 2 * max(_USUAL_REPORT_TIME, self._report_time(task))

@@ -20,7 +20,7 @@ from ..preempt.ledger import Ledger
 from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import mismatches
-from ..store import notify, snapshots
+from ..store import history, snapshots
 from ..store.folder import StateFolder
 from ..store.journal import Line
 from ..store.ledger import LedgerFile
@@ -141,7 +141,7 @@ def run(
             "not answer qping after the resume. A later pass repeats it; without one, run qmod -f -usj."
         )
     if not (actor is Actor.PREVIEW or outcome.released or outcome.standby):
-        _record_notify_settings(site, outcome.plan.snapshot, should_abort)
+        _record_history(site, outcome.plan.snapshot, should_abort)
     _publish(section, outcome, should_abort)
     if outcome.released and not outcome.errors:  # a release that leaves a task suspended has failed
         left = outcome.plan.suspended_after(outcome.actions)
@@ -166,12 +166,10 @@ def _publish(section: Preemption, outcome: Outcome[Plan], should_abort: ShouldAb
         outcome.warnings.append(f"Ordinary users may get outdated answers from explain and top: {error}")
 
 
-def _record_notify_settings(site: Site, snapshot: Snapshot, should_abort: ShouldAbort | None) -> None:
-    """If this fails, -notify guests are only spared for longer."""
+def _record_history(site: Site, snapshot: Snapshot, should_abort: ShouldAbort | None) -> None:
     with suppress(GridwardenError, AbortedError), site.engine.giving_way(should_abort):
-        since = site.inspector.survey(snapshot)
-        if since is not None:
-            notify.save(site.folder, since)
+        if seen := site.inspector.survey(snapshot):
+            history.save(site.folder, seen)
 
 
 def unrecorded(site: Site) -> list[tuple[str, str]]:

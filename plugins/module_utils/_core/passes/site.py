@@ -18,7 +18,7 @@ from ..gridengine.process import Process, Runner
 from ..gridengine.run_facts import RunInspector
 from ..gridengine.watcher import Watcher
 from ..options import fingerprint
-from ..store import notify
+from ..store import history
 from ..store.folder import StateFolder
 from ..store.public import PublicFolder
 from ..store.status import holder
@@ -49,7 +49,7 @@ class Site:
         self.watcher = Watcher(self.engine)
         self.folder = StateFolder(Path(state_dir or self.cell.common / "gridwarden"), self.cell.common.stat().st_uid)
         self.public = PublicFolder(self.cell.common)
-        self.inspector = RunInspector(self.engine, partial(notify.load, self.folder))
+        self.inspector = RunInspector(self.engine, partial(history.load, self.folder))
         self.clock = clock
         self.copies_sought_at = 0  # when preemption last looked for jobs that qresub gave its note
         self.may_have_copied: dict[str, int] = {}  # the users whose jobs it has yet to look through, and since when

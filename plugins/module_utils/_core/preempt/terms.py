@@ -31,9 +31,13 @@ def terms_of(snapshot: Snapshot, ledger: Ledger, task: Task, queue_limit: int | 
         tally = ledger.tallies.get(run) or Tally(())
         return RunTerms(ledger.suspensions.get(run, tally).time_limit, tally.extra_time, tally.notify)
     job, notify = snapshot.job(task.job), notify_seconds(snapshot, task)
+    if snapshot.runs and (started_with := snapshot.runs.get(run, NO_FACTS).time_limit):
+        queue_limit = min(started_with, queue_limit or started_with)
     limits = extra_time.requested(job) if job.requests else {}
     if any(now - task.start > limit.total + notify + _SLOWEST_KILL for limit in limits.values()):
         limits = extra_time.recorded(job) or limits  # it has outlived a request, so qalter made that after the start
+    elif not limits and job.notes:  # qalter has removed them, perhaps after the start
+        limits = {name: each for name, each in extra_time.recorded(job).items() if now - task.start <= each.total}
     if not limits:
         return RunTerms(queue_limit, 0, notify)
     totals = [limit.total for limit in limits.values()]
