@@ -45,6 +45,7 @@ def one_pass(snapshot, ledger=EMPTY, at=0, **options):
         (extra("h_rt:1000+0/s_rt:900+100", h_rt=1000, s_rt=1000), None, 0),
         (extra("h_rt:1000+1000", h_rt=2000, s_rt=1900), None, 0),
         (extra("h_rt:1000+1000", h_rt=3000), None, 0),  # after a qalter
+        (extra("h_rt:1000+1000"), None, 899),  # after a qalter that removed the limit
         (extra("h_rt:1000+x", h_rt=2000), None, 0),
         (extra(""), 5000, 0),
     ],
