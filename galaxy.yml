@@ -1,7 +1,7 @@
 ---
 namespace: gridwarden
 name: sge
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The gridwarden.sge maintainers

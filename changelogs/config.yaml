@@ -10,5 +10,5 @@ trivial_section_name: trivial
 use_fqcn: true
 changelog_nice_yaml: true
 output:
-  - file: CHANGELOG.md
-    format: md
+  - file: CHANGELOG.rst
+    format: rst

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _condo_policy
 short_description: Give the policy that a condo's owners call for
-version_added: 0.1.0
+version_added: 0.2.0
 author: The gridwarden.sge maintainers (@gridwarden)
 description:
   - Private to the roles and the playbooks. It checks the owners, and fails with the cause.

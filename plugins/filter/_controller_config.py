@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _controller_config
 short_description: Give the text of the config file that the inventory calls for
-version_added: 0.1.0
+version_added: 0.2.0
 author: The gridwarden.sge maintainers (@gridwarden)
 description:
   - Private to the fleet playbooks. It checks the settings as the controller does, and fails with the cause.

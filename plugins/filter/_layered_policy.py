@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _layered_policy
 short_description: Lay the policies of a fleet, a group and a host over each other
-version_added: 0.1.0
+version_added: 0.2.0
 author: The gridwarden.sge maintainers (@gridwarden)
 description:
   - Private to the roles and the playbooks.

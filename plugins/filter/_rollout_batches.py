@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _rollout_batches
 short_description: Order hosts for a rollout, one canary cell first and then batches of cells
-version_added: 0.1.0
+version_added: 0.2.0
 author: The gridwarden.sge maintainers (@gridwarden)
 description:
   - Private to the roles and the playbooks.

@@ -5,7 +5,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: _rollout_verdict
 short_description: Judge the first pass of a new policy against a rollout's limits
-version_added: 0.1.0
+version_added: 0.2.0
 author: The gridwarden.sge maintainers (@gridwarden)
 description:
   - Private to the rollout playbook.

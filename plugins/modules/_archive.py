@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _archive
 short_description: Put the gridwarden command on a host, as one Python archive
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Private to the roles. Builds the archive from the installed collection, and copies it to the host.
   - Its name comes from its content, so new code never overwrites a file that a running controller reads.

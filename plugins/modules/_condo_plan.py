@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _condo_plan
 short_description: Work out the config that makes this cell a condo
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Private to the role gridwarden_condo. It changes nothing, and needs no lxml.
 author: The gridwarden.sge maintainers (@gridwarden)

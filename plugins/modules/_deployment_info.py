@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _deployment_info
 short_description: Say what the roles have deployed on a host for a cell, and how it is doing
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Private to the roles and the fleet playbooks. It works on a host with no lxml, and with the qmaster away.
 author: The gridwarden.sge maintainers (@gridwarden)

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _deployment_plan
 short_description: Say what a role has to do on a host
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Private to the roles. It checks the settings on the control node, surveys the host with one call of
     M(gridwarden.sge._deployment_info), and compares the two.

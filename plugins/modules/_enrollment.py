@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _enrollment
 short_description: Give a service its state folder and its rights in a cell, and take them back
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Private to the roles. It keeps a record in the state folder of the hosts that serve the cell and of what it granted.
   - It takes back only what it granted, and only when no enrolled host needs it.

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _fleet_table
 short_description: Print the state of a fleet's controllers as one table
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Private to the status playbook. It prints one row for each host, and below the table each problem in full.
 author: The gridwarden.sge maintainers (@gridwarden)

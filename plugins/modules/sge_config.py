@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: sge_config
 short_description: Keep queues, hosts, complexes and the rest of a cell's configuration as code
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Brings the objects that O(config) names to the state that it describes, and leaves all others alone.
   - Values are compared by meaning, so C(1G) equals C(1024M), and a second run changes nothing.

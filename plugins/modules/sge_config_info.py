@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: sge_config_info
 short_description: Read a cell's configuration, in the shape that sge_config takes
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Returns every object of a cell with all its attributes. Save that as a variable to adopt the cell, and give it to
     M(gridwarden.sge.sge_config) in check mode to find drift.

@@ -72,7 +72,7 @@ def test_every_command_and_module_is_known():
 
 def test_one_version():
     assert yaml.safe_load((PROJECT / "galaxy.yml").read_text())["version"] == VERSION
-    assert all(VERSION in (PROJECT / name).read_text() for name in ("CHANGELOG.md", "README.md", "docs/start.md"))
+    assert all(VERSION in (PROJECT / name).read_text() for name in ("CHANGELOG.rst", "README.md", "docs/start.md"))
 
 
 if __name__ == "__main__":
