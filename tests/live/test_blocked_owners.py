@@ -90,6 +90,7 @@ def test_owner_starts_after_the_cheapest_requeue_and_the_guest_runs_again(site_c
         cluster.set_host(host, values)
     guests, victims = [], []
     for host, *options in map(str.split, case.guests):
+        time.sleep(-time.time() % 1)  # qstat gives whole seconds, in which each guest must be newer than the last
         guests.append(Guest.plain(cluster, *(option for option in options if option != "*"), node=host))
         victims += guests[-1:] if "*" in options else []
     numbers = sorted(guest.number for guest in victims)
