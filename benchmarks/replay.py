@@ -141,7 +141,7 @@ def closeness(seconds: int = 150, seed: int = 1) -> Iterator[Figure]:
     frozen = sum(line.get("frozen_seconds", 0) * line["slots"] for line in lines)
     what = f"Replay of {len(numbers)} jobs that ran on a real cluster"
     yield Figure(f"{what}: suspensions", replayed["suspensions"], "suspensions", "the journal", suspensions)
-    yield Figure(f"{what}: time frozen", replayed["frozen_slot_seconds"], "slot-seconds", "the journal", frozen)
+    yield Figure(f"{what}: time suspended", replayed["frozen_slot_seconds"], "slot-seconds", "the journal", frozen)
 
 
 def run() -> Iterator[Figure]:

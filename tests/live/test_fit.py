@@ -24,12 +24,15 @@ from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.preempt.policy import PreemptPolicy
 from tests.conftest import require
 from tests.lab.cluster import USERS, Cluster, why_unavailable
+from tests.lab.installation import OCS
 from tests.lab.jobs import Jobs
 from tests.lab.product import site_of
 from tests.lab.sealed import wait_for
 
 CELLS, SEED = int(os.environ.get("FIT_CELLS", "40")), int(os.environ.get("FIT_SEED", "0"))
 AT_ONCE, HOSTS_EACH = 40, 3
+# Open Cluster Scheduler refuses the suffix T, and brackets in the name of a parallel environment.
+TERABYTE, WILDCARD = ("1024G", "*") if OCS else ("1T", "[ab]")
 COMPLEXES = [
     "gpu gpu INT <= YES JOB 0 0",
     "ram ram MEMORY <= YES YES 0 0",
@@ -67,7 +70,7 @@ class RandomCell:
         kinds = self.some(slots=(0.6, 1), ram=(0.7, 1), gpu=(0.7, 1), alone=(0.7, 1), os=(0.8, 1), disk=(0.8, 1))
         for host in self.hosts:
             values = self.some(slots=(0.9, 3, 4, 6), ram=(0.9, "4G", "6000M", "8G"), gpu=(0.9, 1, 2), alone=(1, "true"))
-            values |= self.some(os=(1, "el8", "el9"), disk=(0.9, "10G", "1T"))
+            values |= self.some(os=(1, "el8", "el9"), disk=(0.9, "10G", TERABYTE))
             values = {name: value for name, value in values.items() if name in kinds} | self.some(
                 special=(0.04, "true")
             )
@@ -113,7 +116,7 @@ class RandomCell:
         places = [own, own, own, f"{own}@{self.hosts[0]}", f"{own}@@group{self.at}", f"{own},{self.guest}"]
         options = ["-q", pick(places) if is_owner else self.guest, *(["-l", listed(requests)] if requests else [])]
         if self.random.random() < (0.6 if is_owner else 0.4):
-            pe = pick([*self.rules, *self.rules, f"pe{self.at}[ab]"])
+            pe = pick([*self.rules, *self.rules, f"pe{self.at}{WILDCARD}"])
             options += ["-pe", pe, pick(["2", "2", "3", "4", "4", "6", "2-4", "3-8"] if is_owner else "2234")]
         options += ["-P", "physics"] if self.random.random() < 0.2 else []
         uid = USERS["owner1" if is_owner or self.random.random() < 0.1 else pick(["guest1", "guest2"])]
