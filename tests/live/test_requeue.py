@@ -4,8 +4,9 @@ import time
 
 import pytest
 
+from plugins.module_utils._core.gridengine import reader
 from tests.lab.agents import Guest
-from tests.lab.product import done
+from tests.lab.product import done, site_of
 from tests.lab.sealed import wait_for
 
 UNBLOCK = {"requeue_for_pending_owners": True}
@@ -129,6 +130,7 @@ def test_job_that_is_not_rerunnable_is_never_lost(cluster, jobs, product):
 
 
 def test_guest_that_spans_hosts_is_requeued_and_kept_off_the_owners_host(cluster, jobs, product):
+    cluster.set_pe("mpi", control_slaves="FALSE")
     mpi = jobs.submit("guest.q", "-pe", "mpi", 3)
     jobs.wait_running(mpi)
     owner = jobs.owner(4)
@@ -147,6 +149,21 @@ def test_guest_with_qrsh_inherit_tasks_is_not_requeued_since_it_would_hang(clust
     jobs.owner(4)
     assert requeued(product.preempt(requeue_multi_host_jobs=True)) == []
     assert tight.is_running()
+
+    # A young job is spared in any case. An older one depends on what the qmaster has heard of its tasks.
+    engine, number = site_of(cluster).engine, int(tight.number)
+    listed = reader.read_snapshot(engine, reader.ReadScope(tasks=True), 0)
+    wait_for(lambda: reader.with_job_details(engine, listed, [number]).job(number).sub_tasks, every=0.5)
+
+
+def test_guest_that_may_not_have_reported_its_tasks_yet_is_not_requeued_for_a_pending_owner(cluster, jobs, product):
+    cluster.set_host("node1.lab", "slots=4")
+    jobs.wait_running(jobs.submit("guest.q@node1", "-pe", "mpi", 4))
+    jobs.submit("owner.q@node1", user="owner1")
+
+    result = product.preempt(**UNBLOCK)
+
+    assert (done(result), result["blocked_owners"][0]["remedy_code"]) == ([], "guest_must_end")
 
 
 def test_guest_whose_checkpoint_environment_rules_out_a_requeue_is_passed_over(cluster, jobs, product):

@@ -362,6 +362,7 @@ def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "read_snapshot", World.read)
     monkeypatch.setattr(reader, "with_tasks", World.with_tasks)
     monkeypatch.setattr(reader, "list_tasks_of_users", World.list_tasks_of_users)
+    monkeypatch.setattr(preempt, "publish", lambda *_arguments: None)
     monkeypatch.setattr(repeating, "with_prolog", lambda *_arguments: set())
     monkeypatch.setattr(lost_resumes, "answering_hosts", World.ping)
     monkeypatch.setattr("os.fsync", lambda _descriptor: None)

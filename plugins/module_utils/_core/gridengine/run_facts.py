@@ -102,11 +102,6 @@ class RunInspector:
         for run, seconds in self._former_limits(snapshot, urgent).items():
             runs[run] = runs.get(run, NO_FACTS)._replace(time_limit=seconds)
         agents = self.agents(snapshot, urgent)
-        parallel = _tasks_of(snapshot, lambda job: bool(job.pe))
-        if parallel and not urgent:
-            self._read_environments(snapshot)
-        for task in parallel:
-            runs[task.run] = self._with_integration(snapshot, task, runs.get(task.run, NO_FACTS))
         for task in suspended:
             facts = runs.get(task.run, NO_FACTS)
             runs[task.run] = facts._replace(cpu=cpu.get(task.id), report_time=self._report_time(task))
@@ -114,7 +109,15 @@ class RunInspector:
         for name in {part.host for task in snapshot.tasks for part in task.parts} & hosts.keys():
             main_group_only = name in self._hosts and self._hosts[name].main_group_only
             hosts[name] = hosts[name]._replace(agent=name in agents, main_group_only=main_group_only)
-        return replace(snapshot, runs=runs, hosts=hosts)
+        return self.with_integration(replace(snapshot, runs=runs, hosts=hosts), urgent)
+
+    def with_integration(self, snapshot: Snapshot, urgent: bool = False) -> Snapshot:
+        """Add what each parallel task's environment implies about its qrsh -inherit tasks."""
+        parallel = _tasks_of(snapshot, lambda job: bool(job.pe))
+        if parallel and not urgent:
+            self._read_environments(snapshot)
+        found = {task.run: self._integration(snapshot, task) for task in parallel}
+        return replace(snapshot, runs={**snapshot.runs, **found})
 
     def survey(self, snapshot: Snapshot) -> History | None:
         """None if it is not due."""
@@ -193,11 +196,12 @@ class RunInspector:
             self._control_slaves = {name: pe.get("control_slaves") == "TRUE" for name, pe in environments.items()}
             self._done_at["environments"] = snapshot.time
 
-    def _with_integration(self, snapshot: Snapshot, task: Task, facts: RunFacts) -> RunFacts:
+    def _integration(self, snapshot: Snapshot, task: Task) -> RunFacts:
         """The qmaster hears of a qrsh -inherit task with a load report, and a controller may keep older details."""
         requested = [snapshot.job(task.job).pe]  # which may be a pattern
         tight = [value for name, value in self._control_slaves.items() if matches(name, requested)]
         young = snapshot.time - task.start < 2 * self._report_time(task) + MAX_AGE
+        facts = snapshot.runs.get(task.run, NO_FACTS)
         return facts._replace(loose=not (tight and all(tight)), unreported_tasks=young and any(tight))
 
     def _report_time(self, task: Task) -> int:

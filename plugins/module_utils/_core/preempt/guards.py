@@ -104,7 +104,7 @@ class Guards:
             reasons.NOT_RERUNNABLE: not rerunnable,
             reasons.REQUEUE_REFUSED: tally and tally.requeue_refused,
             # Dispatched again to a host that had such tasks, the job stays in Rt for good, however long after.
-            reasons.WOULD_HANG: job.sub_tasks,
+            reasons.WOULD_HANG: job.sub_tasks or self._snapshot.runs.get(task.run, NO_FACTS).unreported_tasks,
             reasons.NOT_REQUEUED_ACROSS_HOSTS: task.spans_hosts and not self._policy.requeue_multi_host_jobs,
             reasons.SUSPENDED_BY_OTHERS: task.suspended and not ours,
             reasons.IN_TRANSFER: "t" in task.state,

@@ -49,7 +49,7 @@ ESCAPES = Reason("escapes", "{user}, or an operator, keeps resuming it")
 # Why a guest is not requeued.
 NOT_RERUNNABLE = Reason("not_rerunnable", "it is not rerunnable")
 REQUEUE_REFUSED = Reason("requeue_refused", "Grid Engine has refused to requeue it")
-WOULD_HANG = Reason("would_hang", "it has tasks from qrsh -inherit, and such a job can hang when it starts again")
+WOULD_HANG = Reason("would_hang", "it has or may have qrsh -inherit tasks, which can hang it when it starts again")
 NOT_REQUEUED_ACROSS_HOSTS = Reason("not_requeued_across_hosts", "it spans several hosts", "requeue_multi_host_jobs")
 SUSPENDED_BY_OTHERS = Reason("suspended_by_others", "a person or its queue has suspended it")
 IN_TRANSFER = Reason("in_transfer", "it is still being started")
