@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import select
@@ -44,6 +45,7 @@ def run(path: Path) -> None:
         site.engine.on_progress = lambda: notify("WATCHDOG=1")
         loop = _Loop(path, Work(site, config, Health(site, path, "resident"), Actor.RESIDENT), signals)
         held.callback(loop.stop_listening)
+        gc.freeze()  # else a full collection walks all the code, and waits until a quarter as much garbage has built up
         loop.run()
 
 
