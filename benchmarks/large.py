@@ -72,7 +72,7 @@ def busy_cell(hosts):
         for count, options in GUESTS:
             submit_many(cluster, count * hosts // 100, f"-q guest.q {options}")
             wait_dispatched(cluster)
-        for node in cluster.nodes[: hosts // 20]:
+        for node in cluster.nodes[::20]:
             Jobs(cluster).submit(f"owner.q@{node}", "-t", "1-27", user="owner1", seconds=FOR_EVER)
         wait_dispatched(cluster)
         submit_many(cluster, 10 * hosts, "-q guest.q")
