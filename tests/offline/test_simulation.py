@@ -100,6 +100,13 @@ class World:
     def agents(self, _snapshot, _urgent):
         return self.with_agent
 
+    def start(self, *argv):
+        assert argv == ("qconf", "-tsm")  # no job waits here, so a scheduling run would change nothing
+        return SimpleNamespace(reply=lambda: None)
+
+    def with_integration(self, snapshot):
+        return snapshot
+
     def with_facts(self, snapshot):
         def facts(job):
             return RunFacts(self.hidden[job].notify, cpu=self.cpu[job], report_time=2)
