@@ -45,7 +45,9 @@ def run(path: Path) -> None:
         site.engine.on_progress = lambda: notify("WATCHDOG=1")
         loop = _Loop(path, Work(site, config, Health(site, path, "resident"), Actor.RESIDENT), signals)
         held.callback(loop.stop_listening)
-        gc.freeze()  # else a full collection walks all the code, and waits until a quarter as much garbage has built up
+        # Each pass leaves cycles, which by default build up to megabytes. Without the code, a full collection is cheap.
+        gc.freeze()
+        gc.set_threshold(*gc.get_threshold()[:2], 1)
         loop.run()
 
 
