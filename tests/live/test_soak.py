@@ -226,6 +226,12 @@ class Soak:
         return int((process / "statm").read_text().split()[1]) * 4096 / 1e6, files
 
 
+def what_became_of(soak, job):
+    """The cell is removed after a failure, so its records go into the message."""
+    logged = [line for line in soak.controller.log.read_text().splitlines() if job in line]
+    return soak.cluster.run("qacct", "-j", job, check=False), logged
+
+
 @pytest.mark.xdist_group("soak")
 def test_nothing_is_lost_left_suspended_or_undone():
     require(why_unavailable())
@@ -254,7 +260,8 @@ def test_nothing_is_lost_left_suspended_or_undone():
         for task in soak.jobs.states():
             cluster.run("qmod", "-usj", task)
         wait_for(lambda: not soak.jobs.states(), 60)
-        assert soak.expected - {path.name.removesuffix(".undefined") for path in soak.finished.iterdir()} == set()
+        lost = soak.expected - {path.name.removesuffix(".undefined") for path in soak.finished.iterdir()}
+        assert not lost, [what_became_of(soak, task.partition(".")[0]) for task in lost]
 
         log = soak.controller.log.read_text()
         actions = Counter(line.split()[1] for line in log.splitlines() if line.startswith("INFO"))
