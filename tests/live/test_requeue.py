@@ -30,7 +30,7 @@ def test_owner_blocked_by_host_slots_gets_the_room_of_the_cheapest_guests(cluste
     cluster.set_host("node1.lab", "slots=4")
     [old] = jobs.guests(2)
     time.sleep(6)
-    young = jobs.guests(1, 1)
+    young = sorted(jobs.guests(1, 1))  # as text, like done()
     rival = jobs.submit("guest.q@node1", slots=2)
     owner = jobs.submit("owner.q@node1", slots=2, user="owner1")
     assert not product.preempt()["changed"]
