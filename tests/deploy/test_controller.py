@@ -313,7 +313,10 @@ def test_after_a_failover_the_other_controller_resumes_the_guest(fleet):
     jobs.wait_stopped(guest)
     jobs.delete(owner)
     jobs.wait_stopped(seconds=60)
-    assert f"resume {guest}" in fleet.host("north2").run("journalctl", "--unit=gridwarden-default")
+    # The controller logs a resume when its pass has ended, which is after the job has begun to run.
+    wait_for(
+        lambda: f"resume {guest}" in fleet.host("north2").run("journalctl", "--unit=gridwarden-default"), every=0.5
+    )
     fleet.host("north1").run("systemctl", "start", "gridwarden-default")
 
 
