@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-# ansible-core 2.19 warns of its own imports.
+# ansible-core warns of its own imports.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 LINK := .cache/collections/ansible_collections/gridwarden/sge
 ON_LOCALHOST := -i localhost, -c local -e ansible_python_interpreter='$(CURDIR)/.venv/bin/python'
@@ -14,7 +14,7 @@ unit: .venv/dev
 	pytest -n 2 tests/unit
 
 test: lint packages
-	tools/other-pythons
+	tools/oldest-python
 	pytest -n 3 --dist loadgroup $(TESTS)
 
 lint: .venv/dev $(LINK)
@@ -48,7 +48,7 @@ packages:
 
 .venv/runtime: requirements.txt
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet 'ansible-core>=2.16' -r requirements.txt
+	.venv/bin/pip install --quiet 'ansible-core>=2.22' -r requirements.txt
 	touch $@
 
 .venv/dev: requirements-dev.txt .venv/runtime

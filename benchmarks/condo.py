@@ -25,7 +25,7 @@ def run():
         _change_to_subordination(lab)
         native = eight_guests.run(lab.cells["bare"], _PATIENCE)
     yield from _figures(ours, native)
-    lines = [f"| {one.kind} | {_cells(one)} | {_cells(other)} |" for one, other in zip(ours, native)]
+    lines = [f"| {one.kind} | {_cells(one)} | {_cells(other)} |" for one, other in zip(ours, native, strict=True)]
     heading = "| The guest | gridwarden: the owner | gridwarden: the guest | Native: the owner | Native: the guest |"
     yield "\n".join([heading, "|---|---|---|---|---|", *lines])
 

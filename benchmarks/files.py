@@ -60,6 +60,6 @@ def run():
         for hosts in (3, 1000, 10_000):
             xml.write_text(full_cluster(hosts))
             times[hosts] = medians(3, *uses.values())
-        for what, small, large, huge in zip(uses, *times.values()):
+        for what, small, large, huge in zip(uses, *times.values(), strict=True):
             yield Figure(f"{what}, 1,000 hosts", large, "s", "3 hosts", small)
             yield at_most(12, f"{what}, 10,000 hosts", huge, "1,000 hosts", large)

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 
 class Figure(NamedTuple):
@@ -16,9 +16,9 @@ class Figure(NamedTuple):
     ours: float
     unit: str = "s"
     baseline_name: str = ""
-    baseline: Optional[float] = None
+    baseline: float | None = None
     target: str = ""
-    met: Optional[bool] = None
+    met: bool | None = None
 
 
 def at_most(ratio, what, ours, baseline_name, baseline, unit="s"):
@@ -39,7 +39,7 @@ def best_of(runs, action):
 def medians(runs, *actions):
     """The median seconds of each action. They take turns, so that drift in the machine falls on all alike."""
     rounds = [[timed(action) for action in actions] for _ in range(runs)]
-    return [statistics.median(seconds) for seconds in zip(*rounds)]
+    return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
 
 
 def peak_megabytes(*argv):

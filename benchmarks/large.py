@@ -174,7 +174,7 @@ def commands(cluster):
     runs = [lambda w=words: Product(cluster).run(*archive, *w, "-c", config).check_returncode() for words in lines]
     listing, explaining, *others = medians(3, lambda: cluster.run("qstat", "-u", "*"), *runs)
     yield at_most(3, "`gridwarden explain`", explaining, "`qstat -u '*'`", listing)
-    for words, seconds in zip(lines[1:], others):
+    for words, seconds in zip(lines[1:], others, strict=True):
         yield Figure(f"`gridwarden {words[0]}`", seconds, "s", "the same", listing)
 
 

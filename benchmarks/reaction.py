@@ -95,7 +95,7 @@ def trials(cluster):
             reported = next(float(line.split()[0]) for line in events if f"JOB_START ({owner}." in line)
             after_dispatch = [moment - dispatched for moment in (stopped, started, reported)]
             rows.append((*after_dispatch, resumed - ended, natively - ended))
-    return [[1000 * seconds for seconds in column] for column in zip(*rows)]
+    return [[1000 * seconds for seconds in column] for column in zip(*rows, strict=True)]
 
 
 def idle_cost(cluster, controller):

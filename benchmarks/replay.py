@@ -89,7 +89,7 @@ def speed() -> Iterator[Figure]:
             with path.open("w") as file:
                 file.writelines(workload(records))
         policies = [Path(name, f"{policy}.yml") for policy in POLICIES]
-        for path, options in zip(policies, POLICIES.values()):
+        for path, options in zip(policies, POLICIES.values(), strict=True):
             path.write_text(json.dumps({"preempt": options}))
 
         floor = ("splitting the file's lines in Python", best_of(2, lambda: split_lines(large)))

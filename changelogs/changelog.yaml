@@ -10,21 +10,23 @@ releases:
     changes:
       breaking_changes:
         - A ``prime_start`` or ``prime_end`` that arrives as a number is refused if
-          it may be a time without its colon, since ``1400`` was taken as 23:20. Before
-          ansible-core 2.19 that also hits a few unquoted times, such as ``20:00``.
+          it may be a time without its colon, since ``1400`` was taken as 23:20.
           Write the time in quotes, with its colon.
         - A job that has started tasks through ``qrsh -inherit`` is no longer requeued,
           because it could hang in state ``Rt``. Install the node agent, with which
           such jobs are suspended.
         - A name that YAML has read as a boolean, such as ``no`` in ``exempt_users``,
-          is refused, where it used to match nobody. Before ansible-core 2.19 so is
-          a name that it has read as a number. Put quotes around it.
+          is refused, where it used to match nobody.
+          Put quotes around it.
         - In the config file, a duration with one colon, such as ``1:30``, is refused.
           Write ``0:01:30`` or ``90s``.
         - Release 0.1.0 cannot read the ``ledger.json`` that this release writes,
           and calls it damaged. Upgrade the qmaster and its shadow masters in one
           deployment. To go back to 0.1.0, first run ``gridwarden release``, stop
           the controller, and remove ``ledger.json`` from the state folder.
+        - The control node needs Python 3.15 and ansible-core 2.22, so that numbers
+          such as ``064`` reach the modules as they were typed. Upgrade with ``python3.15
+          -m pip install -U ansible-core``. The cluster's hosts still need only Python 3.9.
         - The manual's script for releasing by hand has changed. The old one leaves
           the quota set ``gridwarden_shield``, which keeps guests off their hosts.
           If you keep a copy of that script, replace it with the one in docs/operating.md.
@@ -111,8 +113,8 @@ releases:
           stayed suspended while the state folder's disk was full. If its requeue
           cannot be sent, it is now resumed.
         - Values in the config file are read as they were typed. ``064`` was 52, ``no``
-          was ``False`` and ``1.10`` was ``1.1``. With ansible-core 2.19 or later,
-          modules and roles also get numbers as they were typed.
+          was ``False`` and ``1.10`` was ``1.1``. Modules
+          and roles also get numbers as they were typed.
         - When Grid Engine refuses to requeue a guest, the next cheapest is taken.
         - Where ``num_proc`` is a consumable, a host's default capacity shrank as
           jobs used it.

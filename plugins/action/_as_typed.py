@@ -1,8 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Runs a module with its options as they were typed. meta/runtime.yml names the modules."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ansible.plugins.action.normal import ActionModule as Normal

@@ -1,6 +1,5 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -36,8 +35,8 @@ def table(hosts: Iterable[Mapping[str, Any]]) -> list[str]:
         row = [printable(str(cell)) for cell in (host["host"], *cells)]
         rows.append(row + ["-"] * (len(_HEADINGS) - len(row)))
         problems += [printable(f"{host['host']}: {' '.join(problem.split())}") for problem in said]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] + problems
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows] + problems
 
 
 def _describe(found: Mapping[str, Any], wanted: str) -> list[Any]:

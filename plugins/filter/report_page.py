@@ -1,6 +1,5 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: report_page
@@ -39,7 +38,7 @@ _value:
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timezone
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -140,7 +139,7 @@ def _hours(hours: float | None) -> str:
 
 
 def _moment(seconds: int, form: str = "%Y-%m-%d %H:%M") -> str:
-    return datetime.fromtimestamp(min(max(seconds, 0), LAST_SECOND), timezone.utc).strftime(form)
+    return datetime.fromtimestamp(min(max(seconds, 0), LAST_SECOND), UTC).strftime(form)
 
 
 def _month(day: str) -> str:

@@ -55,8 +55,7 @@ from ..module_utils._glue import Result, run_module, site_of
 
 def plan(module: AnsibleModule) -> Result:
     owners = read_owners(module.params["owners"])
-    # Before 2.19, Ansible turns a templated null into empty text.
-    options = build(CondoOptions, {name: value for name, value in module.params["condo"].items() if value != ""})
+    options = build(CondoOptions, module.params["condo"])
     site = site_of(module)
     processors = read_processors(site.engine)
     condo = Condo(owners, options, read_config(site, KINDS_READ), processors, site.cell.host_names(processors))

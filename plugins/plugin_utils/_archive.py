@@ -1,7 +1,5 @@
 """Build gridwarden.pyz from the collection's own files. The same files always give the same bytes."""
 
-from __future__ import annotations
-
 import io
 import sys
 import zipfile

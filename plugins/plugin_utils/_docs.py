@@ -1,7 +1,5 @@
 """Documentation fragments, made from the options' own declarations."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Give back the text of a number that Ansible's YAML has read: 064 is 52 by then, and 1.10 is 1.1."""
 
-from __future__ import annotations
-
 import linecache
 import re
 from collections.abc import Mapping
@@ -22,7 +20,7 @@ def as_typed(value: Any, in_list: bool = False) -> Any:
 
 
 def _source_text(number: float) -> str | None:
-    """From 2.19 on, Ansible notes where it read a value. That is no promised interface, so the text is checked."""
+    """Ansible notes where it read a value. That is no promised interface, so the text is checked."""
     with suppress(ImportError, AttributeError, TypeError, ValueError, IndexError, yaml.YAMLError):
         from ansible._internal._datatag._tags import Origin
 

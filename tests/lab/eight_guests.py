@@ -7,7 +7,6 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Optional
 
 from .agents import Guest, until_finished
 from .jobs import Jobs
@@ -44,7 +43,7 @@ class Row:
     first_processes: set = field(default_factory=set)
     owner_seen: bool = False
     owner_ended: bool = False
-    seconds: Optional[float] = None  # from qsub until the owner ran, and none of the guest's processes did on its host
+    seconds: float | None = None  # from qsub until the owner ran, and none of the guest's processes did on its host
     shared_later: bool = False
     same_processes: bool = False  # some of the guest's first processes were still there when the owner had its cores
     starts: int = 0

@@ -68,10 +68,10 @@ class Product:
     def preempt(self, **options):
         return self.module("sge_preempt", **{"priority_queues": ["owner.q"], "slots_per_host": 4, **options})
 
-    def playbook(self, name, *arguments, tools=TOOLS, **variables):
+    def playbook(self, name, *arguments, **variables):
         """Runs on localhost, and returns the finished process."""
         local = {"ansible_python_interpreter": sys.executable, **variables}
-        command = (tools / "ansible-playbook", "-i", "localhost,", "-c", "local")
+        command = (TOOLS / "ansible-playbook", "-i", "localhost,", "-c", "local")
         return self.run(*command, name, *arguments, "-e", json.dumps(local, default=str))
 
     def command(self, *arguments, status=0):

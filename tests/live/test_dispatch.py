@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -69,7 +69,7 @@ def kinds(result):
 
 
 def utc(seconds):
-    return datetime.fromtimestamp(int(seconds), timezone.utc).isoformat()
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat()
 
 
 def preflight(product, options):
@@ -366,7 +366,7 @@ def test_second_run_sends_nothing_and_release_puts_everything_back(cluster, jobs
     assert {"create", "modify", "order", "hold", "reserve"} == first["action_counts"].keys()
     assert any("limit users {*} to gridwarden_jobs=10" in diff["after"] for diff in first["diff"])
     versions = job_versions()
-    assert all(int(new) > int(old) for new, old in zip(versions, untouched))
+    assert all(int(new) > int(old) for new, old in zip(versions, untouched, strict=False))
 
     second = dispatch(**EVERYTHING)
     assert not second["changed"]
@@ -376,7 +376,7 @@ def test_second_run_sends_nothing_and_release_puts_everything_back(cluster, jobs
 
     assert dispatch(state="released")["changed"]
     assert configuration(cluster) == before
-    for job, priority in zip(waiting, ("0", "-1", "-1", "-2", "0")):
+    for job, priority in zip(waiting, ("0", "-1", "-1", "-2", "0"), strict=False):
         assert [detail(cluster, job, name) for name in ("context", "reserve")] == ["", ""]
         assert (detail(cluster, job, "priority") or "0") == priority  # only OCS prints a priority of 0
         assert tickets(cluster, job) == 0

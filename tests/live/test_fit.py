@@ -58,7 +58,10 @@ class RandomCell:
         self.seed, self.at, self.random = seed, at, random.Random(seed)
         self.hosts = [f"node{at * HOSTS_EACH + n}.lab" for n in range(1, self.random.randint(2, HOSTS_EACH) + 1)]
         self.own, self.guest, self.licence = f"own{at}.q", f"guest{at}.q", f"licence{at}"
-        self.rules = {f"pe{at}{name}": rule for name, rule in zip("abcd", ("$pe_slots", "$fill_up", "$round_robin", 2))}
+        self.rules = {
+            f"pe{at}{name}": rule
+            for name, rule in zip("abcd", ("$pe_slots", "$fill_up", "$round_robin", 2), strict=True)
+        }
         self.licences = self.random.randint(2, 6)
         self.text = []
 
@@ -209,7 +212,9 @@ def compare(cluster, cells, counts, faults):
     cluster.run("sh", "-ec", "\n".join(c.job(False) for c in cells for _ in range(c.random.randint(3, 9))))
     guests, surplus = settle(cluster)
     cluster.run("qdel", *surplus, check=False)
-    owners = dict(zip(cluster.run("sh", "-ec", "\n".join(cell.job(True) for cell in cells)).split(), cells))
+    owners = dict(
+        zip(cluster.run("sh", "-ec", "\n".join(cell.job(True) for cell in cells)).split(), cells, strict=True)
+    )
     waiting = judge("beside guests", set(owners))
 
     holds = dispatch.run(site, build(DispatchPolicy, {"unsatisfiable": "hold"}), Actor.PREVIEW).actions

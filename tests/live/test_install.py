@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -11,10 +12,12 @@ from tests.conftest import require
 from tests.lab.product import PROJECT, TOOLS, Product
 
 
-def other_environment(name):
-    folder = PROJECT / ".cache" / name
-    require(not (folder / "ready").exists() and f"tools/other-pythons found no Python for the {name} environment")
-    return folder / "bin"
+@pytest.fixture
+def python():
+    """The oldest that a managed host may have."""
+    folder = PROJECT / ".cache" / "oldest"
+    require(not (folder / "ready").exists() and "tools/oldest-python found no Python 3.9")
+    return folder / "bin" / "python"
 
 
 @pytest.fixture
@@ -51,18 +54,13 @@ def test_installed_collection_runs_preview(source, tmp_path, origin):
     assert "+job 2 (guest2, align), 1 slot: suspended" in shown.stdout
 
 
-@pytest.mark.parametrize("versions", ["oldest", "oldest-ansible", "newest"])
-def test_playbooks_and_modules_on_a_real_cell(jobs, product, tmp_path, versions):
-    python = other_environment(versions) / "python"
-    tools = TOOLS if versions == "oldest" else python.parent  # Python 3.9 is for the managed host only
+def test_playbooks_and_modules_on_a_real_cell(jobs, product, tmp_path, python):
     [guest] = jobs.guests(4, options=("-N", "{{7+7}}"))
     jobs.owner()
 
     def play(name):
         policy = {"gridwarden_priority_queues": ["owner.q"], "gridwarden_preempt": {"slots_per_host": 4}}
-        finished = product.playbook(
-            name, tools=tools, ansible_python_interpreter=python, saved=tmp_path / "s.json", **policy
-        )
+        finished = product.playbook(name, ansible_python_interpreter=python, saved=tmp_path / "s.json", **policy)
         assert finished.returncode == 0, finished.stdout + finished.stderr
         return finished.stdout
 
@@ -87,9 +85,9 @@ def test_preview_lays_policies_over_each_other_as_the_role_does(offline):
     assert "+4 of 4 slots active" in shown.stdout
 
 
-def test_archive_is_reproducible_and_needs_no_ansible(jobs, product, config, source, tmp_path):
-    python, archive = other_environment("oldest") / "python", tmp_path / "gridwarden.pyz"
-    subprocess.run([python, source / "plugins/plugin_utils/_archive.py", archive], check=True)
+def test_archive_is_reproducible_and_needs_no_ansible(jobs, product, config, source, tmp_path, python):
+    archive = tmp_path / "gridwarden.pyz"
+    subprocess.run([sys.executable, source / "plugins/plugin_utils/_archive.py", archive], check=True)
     assert archive.read_bytes() == _archive.build()
     assert subprocess.run([python, "-c", "import ansible"], check=False, capture_output=True).returncode
     [guest] = jobs.guests(4)

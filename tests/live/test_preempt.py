@@ -28,7 +28,7 @@ def journal(cluster):
     [((1, 1, 1, 1), (3,), 3), ((1, 1, 1, 1), (4,), 4), ((1, 3), (1,), 1), ((2, 2), (1, 1), 2)],
 )
 def test_host_ends_within_its_slots_where_native_subordination_does_not(jobs, product, guests, owners, frozen_slots):
-    slots = dict(zip(jobs.guests(*guests), guests))
+    slots = dict(zip(jobs.guests(*guests), guests, strict=True))
     slots.update({jobs.owner(size): size for size in owners})
 
     result = product.preempt()

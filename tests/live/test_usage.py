@@ -1,5 +1,6 @@
 """The statement of a real workload, held to qacct and to the jobs' own clocks."""
 
+import itertools
 import time
 
 import pytest
@@ -60,7 +61,7 @@ def test_statement_agrees_with_qacct_and_the_jobs_own_clocks(cluster, jobs, prod
 
     found = group()
     ticks = list(map(float, log.read_text().split()))
-    gaps = [later - earlier for earlier, later in zip(ticks, ticks[1:]) if later - earlier > 2]
+    gaps = [later - earlier for earlier, later in itertools.pairwise(ticks) if later - earlier > 2]
     assert (len(found["hosts"]), found["slots"], found["started_jobs"]) == (2, 8, 2)
     assert found["owner"] == qacct_slot_seconds(cluster, "owner.q", "node1", slots=8)
     assert found["elsewhere"] == qacct_slot_seconds(cluster, "guest.q", "node3", slots=2)

@@ -2,12 +2,9 @@
 
 import json
 
-import pytest
 import yaml
 
 from tests.lab.product import PROJECT
-
-pytest.importorskip("ansible._internal._datatag", reason="before 2.19, Ansible does not say where it read a value")
 
 PLAY = """
 - hosts: localhost

@@ -110,7 +110,7 @@ def save_cell(snapshot, folder, seed=1):
     places = [name for name in snapshot.instances if name.startswith("scavenge.q")]
     bookings = [
         f"{row.job}:1:RESERVING:{NOW + 2400 * (at + 1)}:{lasts}:Q:{chance.choice(places)}:slots:{row.slots}.000000\n"
-        for at, (row, lasts) in enumerate(zip(snapshot.pending, (3600, 14400, 1800, 2**32 - 1 - NOW)))
+        for at, (row, lasts) in enumerate(zip(snapshot.pending, (3600, 14400, 1800, 2**32 - 1 - NOW), strict=False))
     ]
     bookings.append(f"0:0:RUNNING:{NOW + 14400}:3600:Q:{places[0]}:slots:4.000000\n")  # an advance reservation
     (folder / "schedule").write_text(f"::::::::\n{''.join(bookings)}::::::::\n")

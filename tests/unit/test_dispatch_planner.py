@@ -1,5 +1,6 @@
 """The dispatch planner on small made-up clusters."""
 
+import itertools
 import json
 import random
 from dataclasses import replace
@@ -266,7 +267,7 @@ def test_weights_that_dwarf_the_others_are_accepted_and_the_tickets_outweigh_urg
     assert not cell.apply(cell.plan(prime={"job_order": "no_sort"}, configure_scheduler=False)).errors
 
     given_ = [cell.jobs[number].override_tickets for number in numbers]
-    assert all(500 * (one - other) / max(given_) > 0.5 for one, other in zip(given_, given_[1:]))
+    assert all(500 * (one - other) / max(given_) > 0.5 for one, other in itertools.pairwise(given_))
 
 
 def test_bounded_passes_put_the_front_right_first_and_reach_the_whole_order():
@@ -396,7 +397,7 @@ def test_tasks_outside_the_scope_change_no_plan(jobs, options, limits, small_pe)
 def test_tickets_fall_by_at_least_a_step_and_then_stay(current, step):
     values = numbered(current, step)
 
-    assert all(one - other >= step for one, other in zip(values, [*values[1:], 0]))
+    assert all(one - other >= step for one, other in zip(values, [*values[1:], 0], strict=False))
     assert max(values, default=0) <= MOST_TICKETS
     assert numbered(values, step) == values
 
@@ -414,7 +415,7 @@ def test_new_job_renumbers_few_others_wherever_it_lands(where):
         places = {"head": 0, "tail": size, "anywhere": chance.randrange(size), "after its like": 250 + count}
         values.insert(places.get(where, 250), 0)
         values, old = numbered(values, 1), values
-        changed += sum(one != other for one, other in zip(values, old))
+        changed += sum(one != other for one, other in zip(values, old, strict=False))
 
     assert changed <= 5 * 500
 

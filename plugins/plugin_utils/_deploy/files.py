@@ -1,7 +1,5 @@
 """The text of the units, and of the other files that a deployment writes."""
 
-from __future__ import annotations
-
 import json
 import math
 import shlex

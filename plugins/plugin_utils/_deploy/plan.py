@@ -1,7 +1,5 @@
 """Compare what a role wants with what the survey found, and say what each phase of roles/_service has to do."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath

@@ -1,7 +1,5 @@
 """What a role asks for, and the config file and the rights that follow from it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -149,9 +147,8 @@ def _rights(config: Config) -> str | None:
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Python's own types in place of Ansible's, with no nulls. Before 2.19, a templated null becomes empty text."""
-    given = _without_nulls({name: value for name, value in values.items() if value != ""})
-    return dict(json.loads(json.dumps(given, default=str)))
+    """Python's own types in place of Ansible's, with no nulls."""
+    return dict(json.loads(json.dumps(_without_nulls(values), default=str)))
 
 
 def _without_nulls(value: Any) -> Any:

@@ -3,7 +3,7 @@ galaxy_info:
   author: The gridwarden.sge maintainers
   description: The steps that the roles of gridwarden.sge share. Not for use in your own plays
   license: GPL-3.0-or-later
-  min_ansible_version: "2.16"
+  min_ansible_version: "2.22"
   platforms:
     - name: Debian
       versions: [bookworm]

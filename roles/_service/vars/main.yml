@@ -1,5 +1,5 @@
 ---
 __service_host: "{{ _service_found.deployment }}"
 __service_plan: "{{ _service_found.plan }}"
-# Before 2.19, Ansible turns a templated null into empty text.
+# A null would replace the option's default.
 __service_place: "{{ _service_place | dict2items | selectattr('value') | items2dict }}"

@@ -5,7 +5,7 @@ __gridwarden_condo_cell:
   sge_cell: "{{ gridwarden_sge_cell | default(none) }}"
   state_dir: "{{ gridwarden_state_dir | default(none) }}"
   command_timeout: "{{ gridwarden_command_timeout | default(none) }}"
-# Before 2.19, Ansible turns a templated null into empty text.
+# A null would replace the option's default.
 __gridwarden_condo_place: "{{ __gridwarden_condo_cell | dict2items | selectattr('value') | items2dict }}"
 # The hosts' names in Grid Engine.
 __gridwarden_condo_hosts: >-
