@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+from plugins.plugin_utils._node import pidfd
+
 # Process 1 reaps what daemons leave. It ends with its input, and so with whoever started it, unless told to stay.
 _INIT = """
 import signal, sys
@@ -65,8 +67,8 @@ class Sealed:
         return Path(f"/proc/{self.init}/root/proc")
 
     def destroy(self):
-        descriptor = os.pidfd_open(self.init)
-        signal.pidfd_send_signal(descriptor, signal.SIGKILL)
+        descriptor = pidfd.open_process(self.init)
+        pidfd.send_signal(descriptor, signal.SIGKILL)
         select.select([descriptor], [], [], 30)
         os.close(descriptor)
         if self._holder:

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from ...module_utils._core.errors import GridwardenError, PolicyError
+from .._node import pidfd
 from .._node.agent import Agent
 from .._node.run_folder import RunFolder
 from .main import OK
@@ -28,8 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.spool and not arguments.spool.is_dir():
         raise PolicyError(f"There is no folder {arguments.spool}. Check --spool.")
     try:
-        os.close(os.pidfd_open(os.getpid()))
-    except (AttributeError, OSError) as error:
+        os.close(pidfd.open_process(os.getpid()))
+    except OSError as error:
         raise GridwardenError(f"The node agent needs pidfd_open, which came with Linux 5.3: {error}") from error
     folder = RunFolder(arguments.run_dir)
     try:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from . import pidfd
+
 
 class ProcessId(NamedTuple):
     """The kernel reuses a pid, but not with the same start."""
@@ -54,7 +56,7 @@ def read_process(pid: int, in_groups: frozenset[int] | None = None) -> Process |
 def send(target: ProcessId, number: signal.Signals, group: int | None = None) -> None:
     """Checks the process after opening its pidfd, through which no later holder of the pid can be reached."""
     try:
-        descriptor = os.pidfd_open(target.pid)
+        descriptor = pidfd.open_process(target.pid)
     except OSError as error:
         if error.errno in (errno.ESRCH, errno.EINVAL, errno.ENOENT):  # it has gone, or a thread has its number now
             return
@@ -63,7 +65,7 @@ def send(target: ProcessId, number: signal.Signals, group: int | None = None) ->
         found = read_process(target.pid)
         if found and found.id == target and (group is None or group in found.groups):
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(descriptor, number)
+                pidfd.send_signal(descriptor, number)
     finally:
         os.close(descriptor)
 
