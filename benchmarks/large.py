@@ -76,6 +76,8 @@ def busy_cell(hosts):
             Jobs(cluster).submit(f"owner.q@{node}", "-t", "1-27", user="owner1", seconds=FOR_EVER)
         wait_dispatched(cluster)
         submit_many(cluster, 10 * hosts, "-q guest.q")
+        # A simulated task takes a while to leave `t`, and no pass is idle while it waits for such guests.
+        wait_for(lambda: " t " not in cluster.run("qstat", "-u", "*", "-s", "r"), 900, every=2)
         cluster.set_scheduler(params="MONITOR=1", max_reservation=8, flush_submit_sec=1)
         yield cluster
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import pytest
 
+from plugins.module_utils._core.gridengine.rules import users_admitted
 from tests.lab.agents import Guest
-from tests.lab.product import done
+from tests.lab.product import done, site_of
 from tests.lab.sealed import wait_for
 
 COMPLEXES = [
@@ -133,3 +134,24 @@ def test_owners_behind_guests_that_cannot_be_requeued_are_counted_and_named(site
     jobs.delete(guest)
     jobs.wait_running(first)
     running.wait_until(lambda status: not status["blocked_owners"])
+
+
+@pytest.mark.parametrize(
+    ("user_lists", "members", "listed"),
+    [
+        ("chem", "owner1,guest3", ["guest3", "owner1"]),
+        ("chem", "guest3,@owner1", ["*"]),
+        ("chem,[node1=NONE]", "guest3", ["*"]),
+        ("NONE,[node2=chem]", "guest3", ["*"]),
+    ],
+)
+def test_owner_is_found_however_its_queue_admits_it(cluster, jobs, product, user_lists, members, listed):
+    cluster.run("qconf", "-au", members, "chem")
+    cluster.on_reset.append(lambda: cluster.run("qconf", "-du", members, "chem"))
+    cluster.set_queue("owner.q", user_lists=user_lists)
+    cluster.set_host("node1", "slots=4")
+    jobs.guests(4)
+    owner = jobs.submit("owner.q@node1", user="owner1")
+
+    assert [each["job"] for each in product.preempt()["blocked_owners"]] == [owner]
+    assert users_admitted(site_of(cluster).engine, ["owner.q"]) == listed

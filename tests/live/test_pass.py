@@ -10,8 +10,11 @@ import time
 import pytest
 
 from plugins.module_utils._core.dispatch.policy import DispatchPolicy
+from plugins.module_utils._core.drain.policy import DrainPolicy
+from plugins.module_utils._core.gridengine.notes import other_jobs_with_note
 from plugins.module_utils._core.options import build
-from plugins.module_utils._core.passes import dispatch, preempt
+from plugins.module_utils._core.passes import config as configure
+from plugins.module_utils._core.passes import copied_notes, dispatch, drain, preempt
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.preempt.policy import PreemptPolicy
 from plugins.module_utils._core.store import journal
@@ -79,7 +82,48 @@ def blocked_queue(cluster, jobs):
     return dispatching(FIFO), dispatching(None)
 
 
-KINDS_OF_PASS = {"preempt": overload, "dispatch": blocked_queue}
+def one_after_another(*passes):
+    """The outcome is that of the first to fail, or of the last."""
+
+    def run(site):
+        for make_pass in passes:
+            if (outcome := make_pass(site)).errors:
+                break
+        return outcome
+
+    return run
+
+
+def maintenance(cluster, jobs):
+    def draining(**options):
+        return lambda site: drain.run(site, build(DrainPolicy, {"wait": 0, **options}), Actor.PERSON)
+
+    jobs.guests(1)
+    cluster.run("qmod", "-d", "guest.q@node2")
+    closing = (draining(hosts=[host], reason=f"a new disk in {host}") for host in ("node1", "node2"))
+    return one_after_another(*closing), one_after_another(
+        *(draining(hosts=[h], state="returned") for h in ("node1", "node2"))
+    )
+
+
+def new_objects(cluster, _jobs):
+    def configuring(state, **wanted):
+        return lambda site: configure.run(site, wanted, state, Actor.PERSON)
+
+    cluster.load("-Arqs", "{\nname site\nenabled TRUE\nlimit users guest3 to slots=2\n}\n")
+    gpu = {"shortcut": "gpu", "type": "INT", "relop": "<=", "requestable": True, "consumable": True}
+    objects = {"complexes": {"gpu": gpu}, "quota_sets": {"gpus": {"enabled": True, "limit": ["users {*} to gpu=1"]}}}
+    usual = cluster.show("-ssconf")["max_reservation"]
+    return (
+        one_after_another(configuring("merged", **objects), configuring("merged", scheduler={"max_reservation": 99})),
+        one_after_another(
+            configuring("deleted", **{kind: dict.fromkeys(names) for kind, names in objects.items()}),
+            configuring("merged", scheduler={"max_reservation": usual}),
+        ),
+    )
+
+
+KINDS_OF_PASS = {"preempt": overload, "dispatch": blocked_queue, "drain": maintenance, "config": new_objects}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -218,6 +262,27 @@ def test_note_that_fails_is_tried_again_and_a_copy_loses_its_note(cluster, jobs,
     faults.run(preempting(PREEMPT))
 
     assert (note(cluster, guest), note(cluster, copy)) == ("", "")
+
+
+def test_a_slow_search_for_copies_is_put_off_but_not_past_the_resume(cluster, jobs, faults, monkeypatch):
+    def search(*arguments):
+        time.sleep(1)
+        return searches.append(arguments) or other_jobs_with_note(*arguments)
+
+    searches, [guest], owner = [], jobs.guests(4), jobs.owner()
+    monkeypatch.setattr(copied_notes, "other_jobs_with_note", search)
+    for _pass in range(2):
+        faults.run(preempting(PREEMPT))
+    first = cluster.run("qresub", guest, user="guest1").split()[2]
+    faults.run(preempting(PREEMPT), seconds_later=30)
+    assert (len(searches), bool(note(cluster, first))) == (1, True)
+    faults.run(preempting(PREEMPT), seconds_later=601)
+    assert not note(cluster, first)
+
+    second = cluster.run("qresub", guest, user="guest1").split()[2]
+    jobs.delete(owner)
+    faults.run(preempting(PREEMPT))
+    assert not note(cluster, second)
 
 
 def test_copies_of_a_waiting_job_go_last_and_keep_nothing_after_a_release(cluster, jobs, product):

@@ -14,7 +14,7 @@ import pytest
 
 from plugins.module_utils._core.cluster.model import RunFacts
 from plugins.module_utils._core.gridengine import confirming, control, reader
-from plugins.module_utils._core.passes import lost_resumes, preempt, preempt_reading, repeating
+from plugins.module_utils._core.passes import lost_resumes, preempt, preempt_reading, repeating, waiting_owners
 from plugins.module_utils._core.passes.site import Actor
 from plugins.module_utils._core.store.folder import StateFolder
 from plugins.module_utils._core.store.ledger import LedgerFile
@@ -103,9 +103,6 @@ class World:
     def start(self, *argv):
         assert argv == ("qconf", "-tsm")  # no job waits here, so a scheduling run would change nothing
         return SimpleNamespace(reply=lambda: None)
-
-    def with_integration(self, snapshot):
-        return snapshot
 
     def with_facts(self, snapshot):
         def facts(job):
@@ -365,7 +362,7 @@ def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     monkeypatch.setattr(control, "write_object", World.write_object)
     for module in (confirming, preempt_reading):
         monkeypatch.setattr(module, "read_quota_set", lambda world, _name: world.shield)
-    monkeypatch.setattr(reader, "with_pending", lambda _world, snapshot: snapshot)
+    monkeypatch.setattr(waiting_owners, "_with_owners_jobs", lambda _world, snapshot, _policy: snapshot)
     monkeypatch.setattr(reader, "read_snapshot", World.read)
     monkeypatch.setattr(reader, "with_tasks", World.with_tasks)
     monkeypatch.setattr(reader, "list_tasks_of_users", World.list_tasks_of_users)

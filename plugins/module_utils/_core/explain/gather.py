@@ -78,7 +78,7 @@ def _with_reasons_to_wait(case: JobFacts, viewer: Viewer, rows: Sequence[Pending
     case = replace(case, queue_errors=read_queue_errors(engine, snapshot), drained=viewer.drained())
     if not (case.policy and viewer.has_qconf):
         return replace(case, blocked_owners=viewer.blocked_owners(snapshot, ledger))
-    whole_cell = read_whole_cell(engine, snapshot, case.policy, ledger, only=[job])
+    whole_cell = read_whole_cell(viewer.site, snapshot, case.policy, ledger, only=[job])
     return replace(case, snapshot=replace(snapshot, whole_cell=whole_cell))
 
 

@@ -46,13 +46,13 @@ EVERYTHING = ReadScope(True, True, True, True, True, True)
 
 def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
     # The waiting jobs come first: one that starts meanwhile is then seen twice, and not missed.
-    waiting = start_qstat(engine, "p", "-r", *_PRIORITIES) if scope.pending else None
+    waiting = _start_pending_list(engine) if scope.pending else None
     running = _start_whole_list(engine) if scope.tasks else None
     resources = () if scope.consumables else ("num_proc",)  # to learn whether it is a consumable
     hosts, instances = parse_hosts(engine.start("qhost", "-xml", "-q", "-F", *resources).output())
     snapshot = Snapshot(now, instances=instances, hosts=hosts, examined=frozenset())
     if waiting:
-        snapshot = with_pending(engine, snapshot, waiting)
+        snapshot = _with_pending(snapshot, waiting)
     if running:
         snapshot = _merged(engine, snapshot, _list_cluster(engine, snapshot, running), None)
     if scope.job_details:
@@ -66,9 +66,8 @@ def read_snapshot(engine: GridEngine, scope: ReadScope, now: int) -> Snapshot:
     )
 
 
-def with_pending(engine: GridEngine, snapshot: Snapshot, begun: Call | None = None) -> Snapshot:
-    listing = collect(begun or start_qstat(engine, "p", "-r", *_PRIORITIES))
-    return replace(snapshot, pending=sorted(listing.pending), jobs={**snapshot.jobs, **listing.jobs})
+def with_pending(engine: GridEngine, snapshot: Snapshot, users: Iterable[str] = "*") -> Snapshot:
+    return _with_pending(snapshot, _start_pending_list(engine, users))
 
 
 def with_tasks(
@@ -158,6 +157,15 @@ def _read_hostgroups(engine: GridEngine, snapshot: Snapshot, scope: ReadScope) -
     requests = {entry for row in snapshot.pending for entry in snapshot.job(row.job).queues if "@@" in entry}
     groups = {*(wanted or ()), *(entry.partition("@")[2] for entry in requests)}
     return qconf.read_hostgroups(engine, snapshot.hosts, groups) if groups else {}
+
+
+def _start_pending_list(engine: GridEngine, users: Iterable[str] = "*") -> Call:
+    return start_qstat(engine, "p", "-r", *_PRIORITIES, users=users)
+
+
+def _with_pending(snapshot: Snapshot, begun: Call) -> Snapshot:
+    listing = collect(begun)
+    return replace(snapshot, pending=sorted(listing.pending), jobs={**snapshot.jobs, **listing.jobs})
 
 
 def _start_whole_list(engine: GridEngine, users: Iterable[str] = "*") -> Call:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from ..cluster import objects as kinds
-from ..cluster.objects import Attributes, QuotaRule, entries, pairs
+from ..cluster.objects import Attributes, QuotaRule, entries, pairs, split_overrides
 from ..cluster.rules import Access, Complex, ParallelEnvironment, QueueRules, Rules
 from ..cluster.snapshot import Snapshot
 from . import objects, qconf
@@ -17,6 +17,8 @@ from .hosts import consumable_left, parse_hosts
 from .scheduler_queries import read_quota_use
 
 _ACCESS_LISTS = ("user_lists", "xuser_lists")
+_MOST_USERS = 2000  # the qmaster compares each with every job
+_PLAIN_USER = re.compile(r"\w[\w.-]*")
 _STATIC = re.compile(r"arch|num_proc|\w+_total|m_\w+")  # load values that the qmaster keeps
 _ATTRIBUTES = (*_ACCESS_LISTS, "projects", "xprojects", "pe_list", "qtype", "complex_values")
 
@@ -65,6 +67,16 @@ def with_host_access(engine: GridEngine, snapshot: Snapshot, hosts: Collection[s
     usersets = {**rules.usersets, **_read_usersets(engine, found.values(), set())}
     access = {**rules.host_access, **{name: _access(host, usersets) for name, host in found.items()}}
     return replace(snapshot, rules=rules._replace(host_access=access, usersets=usersets))
+
+
+def users_admitted(engine: GridEngine, queues: Collection[str]) -> list[str]:
+    """Those who may use some of `queues`, as qstat -u takes them: `*` unless access lists name them all."""
+    settings = (split_overrides(queue["user_lists"]) for queue in objects.read(engine, kinds.QUEUES, queues).values())
+    lists = [entries(value) for usual, overrides in settings for value in (usual, *overrides.values())]
+    usersets = _read_usersets(engine, (), {name for names in lists for name in names}) if all(lists) else {}
+    users = frozenset().union(*usersets.values())
+    named = 0 < len(users) <= _MOST_USERS and all(map(_PLAIN_USER.fullmatch, users))  # `@staff` is a Unix group
+    return sorted(users) if named else ["*"]
 
 
 def _read_usersets(engine: GridEngine, guarded: Iterable[Attributes], more: set[str]) -> dict[str, frozenset[str]]:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..cluster.actions import Action
 from ..cluster.formatting import some
-from ..cluster.ledger import UNSURE
 from ..cluster.model import Run
 from ..cluster.snapshot import Snapshot
 from ..errors import AbortedError, GridwardenError, PolicyError
@@ -24,6 +23,7 @@ from ..store import history, snapshots
 from ..store.folder import StateFolder
 from ..store.journal import Line
 from ..store.ledger import LedgerFile
+from .copied_notes import with_copied_notes
 from .lost_resumes import repeat_resumes
 from .outcome import Outcome
 from .path import ShouldAbort, make_pass
@@ -35,7 +35,6 @@ from .site import Actor, Site
 
 SECTION = "preempt"
 _TRANSFER_PATIENCE = 5.0  # a task leaves `t` within a second or so
-_COPIES_SOUGHT_EVERY = 10
 
 
 class Preemption(Section[Ledger, Plan]):
@@ -79,7 +78,9 @@ class Preemption(Section[Ledger, Plan]):
 
     def follow_up(self, plan: Plan, ledger: Ledger) -> Ledger:
         ledger = repeat_suspensions(self.site.engine, plan.snapshot, self._repeat_resumes(plan, ledger))
-        return replace(ledger, notes={**ledger.notes, **dict.fromkeys(self._copies(ledger), UNSURE)})
+        ended = not self._stored.suspensions.keys() <= ledger.suspensions.keys()
+        last_chance = ended and not (self.policy and self._should_abort)  # a controller has further passes to come
+        return with_copied_notes(self.site, self._stored, ledger, last_chance, self._should_abort)
 
     def note_changes(self, plan: Plan, ledger: Ledger) -> Mapping[int, str]:
         return ledger.note_changes(notes.wanted_notes(ledger) if self.policy and self.policy.job_notes else {})
@@ -88,21 +89,6 @@ class Preemption(Section[Ledger, Plan]):
         ledger = repeat_resumes(self.site.engine, plan.snapshot, self._stored, ledger, self._should_abort)
         self.doubtful_resumes = ledger.doubtful_resumes
         return ledger
-
-    def _copies(self, ledger: Ledger) -> list[int]:
-        """Jobs that qresub has made from a suspended one. They have its note, though they are not suspended."""
-        site, earlier, users, now = self.site, self._stored.suspensions, self.site.may_have_copied, self.site.now()
-        for entry in earlier.values() if ledger.notes else ():
-            users[entry.user] = min(users.get(entry.user, now), max(entry.since, site.copies_sought_at))
-        # The search is slow, so a controller, which has further passes to come, keeps to its rhythm.
-        last_chance = not (earlier.keys() <= ledger.suspensions.keys() or (self.policy and self._should_abort))
-        copies = []
-        if users and (last_chance or not 0 <= now - site.copies_sought_at < _COPIES_SOUGHT_EVERY):
-            with suppress(AbortedError), site.engine.giving_way(None if last_chance else self._should_abort):
-                since = min(users.values()) - 1
-                copies = other_jobs_with_note(site.engine, notes.VARIABLE, ledger.notes, "pr", sorted(users), since)
-                site.copies_sought_at, site.may_have_copied = now, {}
-        return copies
 
 
 class _Stopping(Preemption):

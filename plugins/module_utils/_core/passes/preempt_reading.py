@@ -78,7 +78,7 @@ def _whole_cell(
     """Trouble with pending jobs must not hold up suspending and resuming."""
     began = site.clock()
     try:
-        return site.inspector.with_integration(read_whole_cell(site.engine, usage, policy, ledger))
+        return read_whole_cell(site, usage, policy, ledger)
     except GridwardenError as error:
         complaints.append(f"Cannot tell whether guests keep owners pending: {error}")
         return None

@@ -11,7 +11,7 @@ from ..cluster.resources import FreeResources, Needs
 from ..cluster.snapshot import Snapshot
 from ..gridengine import reader
 from ..gridengine.client import GridEngine
-from ..gridengine.rules import with_host_access, with_rules
+from ..gridengine.rules import users_admitted, with_host_access, with_rules
 from ..gridengine.scheduler_queries import places_refused
 from ..preempt import reasons
 from ..preempt.blocked import live_claims, serve_owners
@@ -21,6 +21,7 @@ from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities
 from ..preempt.state import PlanningState, age
 from ..preempt.waiting import WaitingOwners
+from .site import Site
 
 _OWNERS_DESCRIBED = 500
 _GUESTS_DESCRIBED = 2000
@@ -28,9 +29,10 @@ _JOBS_ASKED = 50
 
 
 def read_whole_cell(
-    engine: GridEngine, usage: Snapshot, policy: PreemptPolicy, ledger: Ledger, only: Collection[int] = ()
+    site: Site, usage: Snapshot, policy: PreemptPolicy, ledger: Ledger, only: Collection[int] = ()
 ) -> Snapshot:
     """`usage` has the queue instances with their used slots. With `only`, other pending jobs are left out."""
+    engine = site.engine
     cell = Snapshot(usage.time, instances=usage.instances, hosts=usage.hosts, requeue_targets={})
     ranks = RanksAndCapacities(policy, cell)
     guests_run = any(
@@ -38,7 +40,7 @@ def read_whole_cell(
     )
     if not (guests_run or ledger.claims):
         return cell
-    cell = reader.with_pending(engine, cell)
+    cell = _with_owners_jobs(engine, cell, policy)
     if only:
         wanted = {*only, *(claim.job for claim in ledger.claims)}
         cell = replace(cell, pending=[row for row in cell.pending if row.job in wanted])
@@ -51,7 +53,7 @@ def read_whole_cell(
     cell = reader.with_tasks(engine, before)
     if not (blocked := _blocked(cell, policy, ledger)):
         return cell
-    cell = _with_details(engine, cell, owners, blocked)
+    cell = site.inspector.with_integration(_with_details(engine, cell, owners, blocked))
     if not policy.requeue_for_pending_owners:
         return cell
     # Where a job came or went during the read, qhost's amounts do not go with the tasks.
@@ -63,7 +65,7 @@ def read_whole_cell(
 
 def owners_by_queue(engine: GridEngine, usage: Snapshot, policy: PreemptPolicy) -> dict[str, list[Pending]]:
     """The pending jobs that may run in each priority queue, whatever they wait for."""
-    cell = reader.with_pending(engine, Snapshot(usage.time, instances=usage.instances, hosts=usage.hosts))
+    cell = _with_owners_jobs(engine, Snapshot(usage.time, instances=usage.instances, hosts=usage.hosts), policy)
     if cell.pending:
         cell = _with_access(engine, cell, cell.pending)
     owners = WaitingOwners(replace(cell, requeue_targets={}), policy, full_too=True)
@@ -72,6 +74,12 @@ def owners_by_queue(engine: GridEngine, usage: Snapshot, policy: PreemptPolicy) 
         for queue in {queue for choice in choices for queue in owners.listed(choice.instances).queues}:
             waiting[queue].append(row)
     return waiting
+
+
+def _with_owners_jobs(engine: GridEngine, cell: Snapshot, policy: PreemptPolicy) -> Snapshot:
+    """The pending jobs of those who may use a priority queue. Most pending jobs are other people's."""
+    ranks = RanksAndCapacities(policy, cell)
+    return reader.with_pending(engine, cell, users_admitted(engine, [q for q in cell.queues if ranks.rank(q) > GUEST]))
 
 
 def _with_access(engine: GridEngine, cell: Snapshot, rows: Iterable[Pending]) -> Snapshot:

@@ -77,6 +77,8 @@ class Ledger(BaseLedger):
     shields: frozenset[str] = frozenset()  # queue instances that release 1 disabled; see shield.py
     claims: tuple[Claim, ...] = ()
     overloads: Mapping[str, Overload] = field(default_factory=dict)
+    copies_sought_at: int = 0  # these two are set after a slow search; see passes/copied_notes.py
+    copies_pause: int = 0
 
     @property
     def hosts(self) -> set[str]:

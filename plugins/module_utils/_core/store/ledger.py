@@ -134,6 +134,8 @@ class LedgerFile(StoredLedger[preempt.Ledger]):
             "claims": [plain(claim) for claim in ledger.claims],
             "overloads": {host: plain(overload) for host, overload in ledger.overloads.items()},
             "notes": dict(ledger.notes),
+            "copies_sought_at": ledger.copies_sought_at,
+            "copies_pause": ledger.copies_pause,
         }
 
     def _restore(self, content: dict[str, Any]) -> preempt.Ledger:
@@ -144,6 +146,8 @@ class LedgerFile(StoredLedger[preempt.Ledger]):
             claims=tuple(restore(preempt.Claim, claim) for claim in content["claims"]),
             overloads={text(host): restore(preempt.Overload, past) for host, past in content["overloads"].items()},
             notes={int(job): text(note) for job, note in content["notes"].items()},
+            copies_sought_at=whole(content.get("copies_sought_at", 0)),
+            copies_pause=whole(content.get("copies_pause", 0)),
         )
 
 

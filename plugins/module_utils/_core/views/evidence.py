@@ -110,7 +110,7 @@ def from_cell(site: Site, options: ReportOptions) -> Evidence:
     _add_records(evidence, site.folder, site.cell.common.parent)
     evidence.drained = drained_hosts(site.engine)
     if policy:
-        cell = read_whole_cell(site.engine, snapshot, policy, evidence.ledger)
+        cell = read_whole_cell(site, snapshot, policy, evidence.ledger)
         evidence.snapshot = replace(snapshot, whole_cell=cell, requeue_targets=cell.requeue_targets)
         _add_statement(evidence, options, site.folder, site)
     if site.folder.is_released(preempt.SECTION):

@@ -110,7 +110,7 @@ class Viewer:
             return [
                 each for each in self.site.public.last_pass().blocked_owners if snapshot.pending_of(int(each["job"]))
             ]
-        cell = read_whole_cell(self.site.engine, snapshot, self.policy, ledger)
+        cell = read_whole_cell(self.site, snapshot, self.policy, ledger)
         if not cell.tasks:
             return []
         plan = planner.plan(replace(snapshot, whole_cell=cell), self.policy, ledger, snapshot.time)
