@@ -168,7 +168,7 @@ class Cluster:
         return self.run("pgrep", "-x", "sge_qmaster", check=False).split()
 
     @contextmanager
-    def execd_down(self, node):
+    def execd_down(self, node, hostname=None):
         """Kill the node's execd, which leaves its jobs running, and start another afterwards."""
         pid = (self.folder / "spool/execd" / node / "execd.pid").read_text().strip()
         self.run("kill", "-KILL", pid)
@@ -176,7 +176,10 @@ class Cluster:
             yield
         finally:
             inside = ("nsenter", f"--net={self.folder}/{node}.lab.net", "unshare", "--uts")
-            self.run(*inside, "sh", "-ec", f"hostname {node}.lab; sge_execd >/dev/null 2>&1")
+            self.run(*inside, "sh", "-ec", f"hostname {hostname or f'{node}.lab'}; sge_execd >/dev/null 2>&1")
+
+    def wait_for_nodes(self):
+        wait_for(lambda: not self.run("qselect", "-qs", "u", check=False), 240, "the nodes to report", every=0.2)
 
     def set_link(self, host, state):
         """Cut a node off (`down`) or bring it back (`up`)."""
@@ -238,7 +241,7 @@ class Cluster:
             self._pristine[name] = self.run("qconf", switch)
         self.run("qconf", "-tsm")
         if not simulated:
-            wait_for(lambda: not self.run("qselect", "-qs", "u", check=False), 180, "the nodes to report")
+            self.wait_for_nodes()
             for node in self.nodes:
                 self.set_host(node, "NONE")
 

@@ -147,7 +147,6 @@ def test_owners_behind_guests_that_cannot_be_requeued_are_counted_and_named(site
 )
 def test_owner_is_found_however_its_queue_admits_it(cluster, jobs, product, user_lists, members, listed):
     cluster.run("qconf", "-au", members, "chem")
-    cluster.on_reset.append(lambda: cluster.run("qconf", "-du", members, "chem"))
     cluster.set_queue("owner.q", user_lists=user_lists)
     cluster.set_host("node1", "slots=4")
     jobs.guests(4)

@@ -22,7 +22,6 @@ from plugins.module_utils._core.store.folder import StateFolder
 from tests.lab.faults import DISK_FULL, FAILS, FAULTS, HANGS, LATE, Faults
 from tests.lab.jobs import Jobs
 from tests.lab.product import done
-from tests.lab.sealed import wait_for
 
 PREEMPT = {"priority_queues": ["owner.q"], "slots_per_host": 4}
 ALWAYS = {"prime_start": "00:00", "prime_end": "24:00", "configure_scheduler": True}
@@ -324,7 +323,7 @@ def test_hold_on_a_later_job_of_the_same_number_is_a_persons(cluster, jobs, prod
     product.module("sge_dispatch", state="released")
 
     assert held(cluster) == {second}
-    wait_for(lambda: not cluster.run("qselect", "-qs", "u", check=False), 180, "the nodes to report")
+    cluster.wait_for_nodes()
 
 
 def test_job_that_another_state_folder_suspended_is_named(jobs, product, config, tmp_path):

@@ -155,7 +155,7 @@ class Soak:
         self.cluster.stop_qmaster()
         time.sleep(3)
         self.cluster.start_qmaster()
-        self.wait_for_nodes()
+        self.cluster.wait_for_nodes()
 
     def cut_off_node(self):
         node = self.chance.choice(self.cluster.nodes)
@@ -165,10 +165,7 @@ class Soak:
             self.counts["nodes seen unreachable"] += 1
         time.sleep(3)
         self.cluster.set_link(node, "up")
-        self.wait_for_nodes()
-
-    def wait_for_nodes(self):
-        wait_for(lambda: not self.cluster.run("qselect", "-qs", "u", check=False), 240)
+        self.cluster.wait_for_nodes()
 
     def hang_qstat(self):
         self.with_qstat("sleep 600")

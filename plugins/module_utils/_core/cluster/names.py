@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 
@@ -46,9 +46,13 @@ def request_allows(requested: Iterable[str], queue: str, host: str, groups: Mapp
 class HostNames:
     """Gives every spelling of a host one name: the qualified one, where that is known."""
 
-    def __init__(self, known: Iterable[str], ignore_domain: bool = False) -> None:
+    def __init__(
+        self, known: Iterable[str], ignore_domain: bool = False, aliases: Iterable[Sequence[str]] = ()
+    ) -> None:
+        """`aliases` are the lines of a cell's host_aliases: the name that Grid Engine uses, and then the others."""
         self._by_short: dict[str, list[str]] = {}
         self._ignore_domain = ignore_domain
+        self._aliases = {short(other): (other, names[0]) for names in aliases for other in names[1:]}
         for name in sorted(set(known), key=lambda name: ("." not in name, name)):
             if name not in self:
                 self._by_short.setdefault(short(name), []).append(name)
@@ -63,7 +67,12 @@ class HostNames:
         found = self._spellings(name)
         return found[0] if len(found) == 1 else name
 
+    def aliases_of(self, host: str) -> list[str]:
+        return [alias for alias, proper in self._aliases.values() if same_host(host, proper, self._ignore_domain)]
+
     def _spellings(self, name: str) -> list[str]:
+        alias, proper = self._aliases.get(short(name), (name, name))
+        name = proper if same_host(name, alias, self._ignore_domain) else name
         return [other for other in self._by_short.get(short(name), ()) if same_host(name, other, self._ignore_domain)]
 
 

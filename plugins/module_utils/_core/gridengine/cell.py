@@ -74,7 +74,9 @@ class Cell:
 
     def host_names(self, known: Iterable[str]) -> HostNames:
         """Under ignore_fqdn, which is the default, names that differ only in domain are one host."""
-        return HostNames(known, self.bootstrap().get("ignore_fqdn", "true").lower() in ("true", "1"))
+        ignore_domain = self.bootstrap().get("ignore_fqdn", "true").lower() in ("true", "1")
+        lines = (line.partition("#")[0] for line in _text_of(self.common / "host_aliases").splitlines())
+        return HostNames(known, ignore_domain, (re.findall(r"[^\s,;]+", line) for line in lines))
 
     def acting_qmaster(self) -> str:
         path = self.common / "act_qmaster"
@@ -104,6 +106,8 @@ def _is_own_address(name: str) -> bool:
 
 def _assignments(path: Path, form: re.Pattern[str] = _ASSIGNMENT) -> dict[str, str]:
     """The plain assignments of a shell file, which is read and never run."""
-    if not path.is_file():
-        return {}
-    return dict(form.findall(path.read_text(encoding="utf-8-sig", errors="replace")))
+    return dict(form.findall(_text_of(path)))
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""

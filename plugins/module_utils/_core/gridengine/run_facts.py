@@ -16,7 +16,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..cluster.model import NO_FACTS, NOTHING, USUAL_NOTIFY, Job, Run, RunFacts, Task, task_id
-from ..cluster.names import matches
+from ..cluster.names import HostNames, matches
 from ..cluster.objects import (
     GLOBAL,
     HOST_CONFIGS,
@@ -212,19 +212,20 @@ class RunInspector:
         unknown = [task for task in tasks if task.run not in self._spooled and "t" not in task.state]
         hosts = {host for task in unknown for host in task.hosts}
         self._read_hosts(snapshot, {part.host for task in tasks for part in task.parts} - self._hosts.keys())
-        folders = {
-            host: folder
-            for host in hosts
-            for name in (host.partition(".")[0], host)
-            if os.path.isdir(folder := f"{self._hosts[host].spool}/{name}/active_jobs")
-        }
+        names = self._engine.cell.host_names(())
+        folders = {host: self._spool_folders(host, names) for host in hosts}
         for task in unknown:
-            for host in folders.keys() & task.hosts:  # only the master host has the file
-                path = f"{folders[host]}/{task.job}.{task.number or 1}/config"
+            for folder in (folder for host in task.hosts for folder in folders[host]):  # only the master has the file
+                path = f"{folder}/{task.job}.{task.number or 1}/config"
                 with suppress(OSError, KeyError, ValueError), open(path, encoding="latin-1") as file:
                     config = dict(_SPOOLED.findall(file.read(_MAX_CONFIG_BYTES)))
                     notify = 0 if config["notify_susp_type"] == _NOTIFY_SUSP_NONE else int(config["notify"])
                     self._spooled[task.run] = RunFacts(notify, pty=config.get("pty") == "1")
+
+    def _spool_folders(self, host: str, names: HostNames) -> list[str]:
+        """execd names its folder after the name that the host has for itself, which may be an alias."""
+        spellings = {each for name in (host, *names.aliases_of(host)) for each in (name, name.partition(".")[0])}
+        return list(filter(os.path.isdir, (f"{self._hosts[host].spool}/{name}/active_jobs" for name in spellings)))
 
     def _silent(self, snapshot: Snapshot) -> set[str]:
         """An unreachable host has not heard of its setting."""
