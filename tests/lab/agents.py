@@ -147,13 +147,13 @@ class Guest:
         wait_for(lambda: self.number in cluster.run("qstat", "-u", user, "-s", "r").split(), what="state r")
 
     @classmethod
-    def mpi(cls, cluster, *options, nodes=("node1", "node2"), slots=2):
+    def mpi(cls, cluster, *options, nodes=("node1", "node2"), slots=2, ready=None):
         """Open MPI's ranks, spread over `nodes`. It prints `right` if its sums are."""
         settings = "--mca btl tcp,self --mca pml ob1 --mca mpi_yield_when_idle 1 --bind-to none"
         mpirun = f"PATH={BINARIES}:/usr/bin mpirun"  # Debian's takes the first qrsh on PATH
         script = f'{mpirun} {settings} --mca orte_tmpdir_base "$1" /usr/bin/python3 "$1/program.py" "$1"'
         script = f"cat >\"$1/program.py\" <<'END'{_MPI_PROGRAM}END\n{script}"
-        return cls(cluster, script, *_across(nodes, slots), *options, ready=slots)
+        return cls(cluster, script, *_across(nodes, slots), *options, ready=slots if ready is None else ready)
 
     @classmethod
     def inherit(cls, cluster, *options, nodes=("node1", "node2"), slots=2, busy=False):

@@ -204,11 +204,17 @@ def compare(cluster, cells, counts, faults):
         # The model takes such a request for a range, since it sees only the smallest number of slots.
         odd = {job for job in predicted - started if re.search(r"-pe pe\d+d 3( |$)", owners[job].text[-1])}
         count("only the model starts it: 3 slots, at 2 on each host", odd)
-        count("only the model starts it", predicted - started - odd, is_fault=True)
+        # Under a quota for each user, the scheduler refuses some parallel jobs that qalter finds room for.
+        disowned = {
+            job for job in predicted - started - odd if "found " in cluster.run("qalter", "-w", "p", job, check=False)
+        }
+        count("only the model and qalter -w p start it", disowned)
+        refused_wrongly.update(disowned)
+        count("only the model starts it", predicted - started - odd - disowned, is_fault=True)
         count("only the scheduler starts it", started - predicted, is_fault=True)
         return tried - started
 
-    site = site_of(cluster)
+    site, refused_wrongly = site_of(cluster), set()
     cluster.run("sh", "-ec", "\n".join(c.job(False) for c in cells for _ in range(c.random.randint(3, 9))))
     guests, surplus = settle(cluster)
     cluster.run("qdel", *surplus, check=False)
@@ -233,7 +239,7 @@ def compare(cluster, cells, counts, faults):
     as_guests = {
         line.split()[0] for line in cluster.run("qstat", "-u", "*", "-s", "r", "-q", "guest*").splitlines()[2:]
     }
-    count("kept out by guests, and not served", waiting - never - served - as_guests, is_fault=True)
+    count("kept out by guests, and not served", waiting - never - served - as_guests - refused_wrongly, is_fault=True)
     count("held", {str(action.job) for action in holds} & never)
     count("held, though it can start", {str(action.job) for action in holds} - never, is_fault=True)
     cluster.run("qdel", "-f", "-u", "*")

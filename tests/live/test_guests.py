@@ -131,6 +131,23 @@ def test_mpi_and_pty_guests_are_taken_where_agents_run_and_reported_where_none_d
     assert pty.finish() == ["finished"]
 
 
+def test_mpi_guest_whose_owner_arrives_during_its_launch_finishes(cluster, jobs, controller):
+    Agents(cluster).start("node1", "node2")
+    controller()
+    # The other host answers two seconds late, which mpirun is still waiting for when the owner starts.
+    late = cluster.folder / "late-orted"
+    late.write_text('#!/bin/sh\nsleep 2\nexec /usr/bin/orted "$@"\n')
+    late.chmod(0o755)
+    mpi = Guest.mpi(cluster, "-v", f"OMPI_MCA_orte_launch_agent={late}", ready=0)
+    owner = jobs.owner(4)
+
+    mpi.wait_stopped()
+    jobs.delete(owner)
+
+    wait_for(lambda: len(list(mpi.folder.glob("ready.*"))) == 2 or not mpi.processes(), 60)
+    assert "right" in mpi.finish()
+
+
 def test_a_guest_that_runs_on_is_found_out_and_another_is_taken(cluster, jobs, product, config, controller):
     blind = WithoutSpool(cluster)
     busy, tight = Guest.pty(cluster, busy=True), Guest.inherit(cluster, nodes=("node2",), slots=1)

@@ -6,6 +6,7 @@ SOAK_SECONDS sets its length. The default is one round of every fault; `make soa
 import json
 import os
 import random
+import re
 import signal
 import statistics
 import time
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._core.preempt.guards import LAUNCH_SECONDS
 from tests.conftest import require
 from tests.lab.agents import Agents, install_jsv
 from tests.lab.cluster import Cluster, why_unavailable
@@ -48,6 +50,8 @@ class Soak:
         self.cluster, self.shims, self.jobs = cluster, shims, Jobs(cluster)
         self.chance, self.counts, self.working = random.Random(SEED), Counter(), True
         self.expected, self.by_people = set(), set()
+        self.mpi_jobs, self.running_since, self.beside_outage = set(), {}, set()
+        self.is_cut_off = False
         self.finished, self.disk, self.shift = (cluster.folder / name for name in ("finished", "disk", "shift"))
         for folder in (self.finished, self.disk):
             folder.mkdir()
@@ -93,9 +97,15 @@ class Soak:
             time.sleep(chance.uniform(0.1, 0.6))
             with suppress(RuntimeError):  # the qmaster is away
                 states = self.jobs.states()
+                self.note_mpi_tasks(states)
                 undone = {task for task in self.by_people if "s" not in states.get(task, "s")}
                 assert not undone, f"a person's suspension of {undone} was undone"
                 chance.choices([self.submit, self.suspend, self.resume, self.delete], [12, 2, 3, 1])[0](chance, states)
+
+    def note_mpi_tasks(self, states):
+        tasks = [task for task, state in states.items() if "q" not in state and task.partition(".")[0] in self.mpi_jobs]
+        self.running_since = {task: self.running_since.get(task, time.monotonic()) for task in tasks}
+        self.beside_outage.update(tasks if self.is_cut_off else ())
 
     def submit(self, chance, states):
         if sum("q" in state for state in states.values()) > 6:
@@ -110,12 +120,16 @@ class Soak:
         seconds = chance.randint(1, 6) if owner else chance.randint(5, 20)
         reply = self.cluster.run(*qsub, *options, self.script, seconds, user="owner1" if owner else "guest1")
         job = reply.strip().partition(".")[0]
+        self.mpi_jobs |= {job} if "mpi" in options else set()
         self.expected |= {f"{job}.{number}" for number in range(1, tasks + 1)} or {job}
         self.counts["owners" if owner else "guests"] += tasks or 1
 
     def suspend(self, chance, states):
-        details = (task for task, state in states.items() if state == "r")
-        task = chance.choice([None, *details])
+        # A person who suspends mpirun during its launch kills it, with no help from gridwarden.
+        launching = {task for task, since in self.running_since.items() if time.monotonic() - since < LAUNCH_SECONDS}
+        task = chance.choice(
+            [None, *(task for task, state in states.items() if state == "r" and task not in launching)]
+        )
         if task and " - suspended" in self.cluster.run("qmod", "-sj", task):
             self.counts["suspended by people"] += 1
             if task in self.in_ledger():  # laid over an entry, and so not to be told from ours
@@ -159,6 +173,7 @@ class Soak:
 
     def cut_off_node(self):
         node = self.chance.choice(self.cluster.nodes)
+        self.is_cut_off = True
         self.cluster.set_link(node, "down")
         with suppress(TimeoutError):  # the qmaster does not always notice, which is the harder case
             wait_for(lambda: self.cluster.run("qselect", "-qs", "u", check=False), 40, every=0.5)
@@ -166,6 +181,7 @@ class Soak:
         time.sleep(3)
         self.cluster.set_link(node, "up")
         self.cluster.wait_for_nodes()
+        self.is_cut_off = False
 
     def hang_qstat(self):
         self.with_qstat("sleep 600")
@@ -258,9 +274,11 @@ def test_nothing_is_lost_left_suspended_or_undone():
             cluster.run("qmod", "-usj", task)
         wait_for(lambda: not soak.jobs.states(), 60)
         lost = soak.expected - {path.name.removesuffix(".undefined") for path in soak.finished.iterdir()}
+        log = soak.controller.log.read_text()
+        # An MPI job may not survive the loss of a host. That excuses only one that gridwarden never touched.
+        lost -= soak.beside_outage.difference(re.findall(r"INFO suspend ([\d.]+):", log))
         assert not lost, [what_became_of(soak, task.partition(".")[0]) for task in lost]
 
-        log = soak.controller.log.read_text()
         actions = Counter(line.split()[1] for line in log.splitlines() if line.startswith("INFO"))
         halves = [usage[: len(usage) // 2], usage[len(usage) // 2 :]]
         memory, files = ([statistics.median(sample[at] for sample in half) for half in halves] for at in (0, 1))

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plugins.module_utils._core.preempt.choose import least_loss
+from plugins.module_utils._core.preempt.guards import LAUNCH_SECONDS
 from plugins.module_utils._core.preempt.ledger import Ledger
 from plugins.module_utils._core.preempt.planner import plan
 
@@ -23,7 +24,8 @@ GUESTS = st.lists(st.tuples(st.integers(1, 6), st.integers(1, 3), st.booleans(),
 @given(GUESTS, st.integers(1, 12), st.integers(1, 16))
 def test_victims_are_those_that_brute_force_finds(shapes, owner_slots, capacity):
     guests = [
-        task(at, slots, hosts="ab" if spans else "a", age=age) for at, (slots, age, _, spans) in enumerate(shapes, 8)
+        task(at, slots, hosts="ab" if spans else "a", age=LAUNCH_SECONDS + age)
+        for at, (slots, age, _, spans) in enumerate(shapes, 8)
     ]
     notify = {at: {"notify": True} for at, shape in enumerate(shapes, 8) if shape[2] and at % 2}
     snapshot = snapshot_of([*guests, owner(99, owner_slots)], notify, agents="ab")

@@ -15,6 +15,7 @@ from ..cluster.snapshot import Snapshot
 from ..errors import AbortedError, GridwardenError, PolicyError
 from ..gridengine.notes import other_jobs_with_note
 from ..preempt import journal_lines, notes, planner
+from ..preempt.guards import LAUNCH_SECONDS
 from ..preempt.ledger import Ledger
 from ..preempt.plan import Plan
 from ..preempt.policy import PreemptPolicy
@@ -34,7 +35,7 @@ from .section import Section
 from .site import Actor, Site
 
 SECTION = "preempt"
-_TRANSFER_PATIENCE = 5.0  # a task leaves `t` within a second or so
+_STARTING_PATIENCE = LAUNCH_SECONDS + 1
 
 
 class Preemption(Section[Ledger, Plan]):
@@ -57,7 +58,7 @@ class Preemption(Section[Ledger, Plan]):
 
     def plan(self, ledger: Ledger) -> Plan:
         self._stored = ledger
-        deadline = time.monotonic() + _TRANSFER_PATIENCE
+        deadline = time.monotonic() + _STARTING_PATIENCE
         while True:
             snapshot, plan = read_and_plan(self.site, self.policy, ledger, self.actor)
             if not (plan.waiting and self._patient and time.monotonic() < deadline):
@@ -118,7 +119,7 @@ def run(
     patient: bool = True,
     should_abort: ShouldAbort | None = None,
 ) -> Outcome[Plan]:
-    """A `patient` run waits for a victim that is still in `t`. The resident controller comes back instead."""
+    """A `patient` run waits for a victim that is still starting. The resident controller comes back instead."""
     section = Preemption(site, policy, actor, patient, should_abort)
     outcome = make_pass(section, should_abort)
     if section.doubtful_resumes:

@@ -16,6 +16,7 @@ from .policy import PreemptPolicy
 from .terms import RunTerms, terms_of
 
 MAX_TRANSFER = 60  # a task still in `t` after this is stuck, and an owner waits for it no longer
+LAUNCH_SECONDS = 6  # start times are whole seconds, so this gives at least five
 _LEAD = 1  # the next pass comes about this much later, so limits are met this much early
 _ESCAPES_FOR_ALARM = 3
 
@@ -42,6 +43,10 @@ class Guards:
 
     def is_load(self, task: Task) -> bool:
         return self._policy.count_login_sessions or self._snapshot.job(task.job).kind != LOGIN
+
+    def is_starting(self, task: Task) -> bool:
+        """A suspension can be lost in `t`. And mpirun aborts if it is continued before it has reached its hosts."""
+        return "t" in task.state or (task.spans_hosts and 0 <= self._now - task.start < LAUNCH_SECONDS)
 
     def spared(self, task: Task) -> list[Reason]:
         """Why it may not be suspended now."""

@@ -71,7 +71,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
     for _round in range(4 * len(policy.tiers) + 4):
         before = dict(state.moves)
-        in_transfer = [guest for host in hosts if may_stop for guest in relieve(state, host)]
+        starting = [guest for host in hosts if may_stop for guest in relieve(state, host)]
         delayed = resuming.resume_what_fits(state, may_stop)
         if may_stop:
             resuming.swap_long_suspended(state)
@@ -92,7 +92,7 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
         ],
         relieved=_shared(ended, state.now),
         loads={host: (load, state.ranks.capacity(host)) for host, load in loads.items() if _is_sized(state, host)},
-        waiting=bool(in_transfer),
+        waiting=bool(starting),
         blocked=blocked_owners,
         alarm=alarm,
         errors=[*filter(None, [alarm]), *_escape_alarms(state)],

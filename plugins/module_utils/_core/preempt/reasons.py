@@ -91,7 +91,7 @@ RELEASED = Reason("released", "preemption is released or switched off")
 SPARED = Reason("spared", "job {job} is spared: {why}")
 PROTECTED = Reason("protected", "job {job} is protected for up to {seconds} s: {why}", "protection_wait")
 RUNS_ON = Reason("runs_on", "job {job} is suspended, but is not known to have stopped: {why}")
-STARTING = Reason("starting", "waiting for job {job}, which is still being started (state t)")
+STARTING = Reason("starting", "waiting for job {job}, which is still being started")
 NO_GUESTS = Reason("no_guests", "owners and tasks outside the guest queues alone hold {slots} slots")
 ESCAPE_ALARM = Reason(
     "escape_alarm",

@@ -88,6 +88,6 @@ def _yielding(state: PlanningState, host: str, rank: int | None) -> int:
     return sum(
         guest.slots
         for guest in state.below(host, state.top_rank(host) if rank is None else rank)
-        if not (guards.spared(guest.task) or guards.protected(guest.task) or "t" in guest.task.state)
+        if not (guards.spared(guest.task) or guards.protected(guest.task) or guards.is_starting(guest.task))
         and not guards.runs_on(guest.task)
     )

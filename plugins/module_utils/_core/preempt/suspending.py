@@ -28,7 +28,7 @@ def _turn(state: PlanningState, task: Task) -> _Turn:
 
 
 def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
-    """Returns the victims that are still in `t`, where a suspension can be lost."""
+    """Returns the victims that are still starting, and so must be waited for."""
     if not state.excess(host):
         return []
     guards = state.guards
@@ -41,7 +41,7 @@ def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
     reason = reasons.MAKES_ROOM.given(
         host=host, load=state.load(host), capacity=state.ranks.capacity(host), owners=state.displacers(host)
     )
-    in_transfer = []
+    starting = []
     # Guests that would run on go last. They give no relief that can be counted, but may stop in part, or later.
     classes = grouped(victims, lambda guest: _turn(state, guest.task))
     doubtful = sum(guest.slots for guest in victims if guest.run in state.suspended)
@@ -54,11 +54,11 @@ def relieve(state: PlanningState, host: str) -> list[TaskOnHost]:
         for position in least_harm([(guest.slots, guest.task.slots) for guest in alike], need):
             guest = alike[position]
             need -= guest.slots
-            if "t" in guest.task.state:
-                in_transfer.append(guest)
+            if guards.is_starting(guest.task):
+                starting.append(guest)
             else:
                 state.suspend(guest.task, reason, owners)
-    return in_transfer
+    return starting
 
 
 def why_overloaded(state: PlanningState, host: str) -> Iterator[Reason]:
@@ -71,7 +71,7 @@ def why_overloaded(state: PlanningState, host: str) -> Iterator[Reason]:
             yield reasons.SPARED.given(job=task.id, why=spared[0])
         elif protected := state.guards.protected(task):
             yield reasons.PROTECTED.given(job=task.id, seconds=state.policy.protection_wait, why=protected[0])
-        elif "t" in task.state:
+        elif state.guards.is_starting(task):
             yield reasons.STARTING.given(job=task.id)
     fixed = state.load(host) - sum(here.slots for here in {*guests, *running_on})
     if fixed > state.ranks.capacity(host):
