@@ -27,7 +27,7 @@ import os, sys, time
 from mpi4py import MPI
 world, rounds, total = MPI.COMM_WORLD, 0, 0
 open(f"{sys.argv[1]}/ready.{world.rank}", "w").close()
-while not world.bcast(os.path.exists(f"{sys.argv[1]}/finish")):
+while not world.bcast(rounds and os.path.exists(f"{sys.argv[1]}/finish")):
     rounds += 1
     total += world.allreduce(rounds * (world.rank + 1))
     time.sleep(0.2)

@@ -362,6 +362,7 @@ def test_no_rule_is_broken_and_nothing_is_left_suspended(tmp_path, monkeypatch):
     monkeypatch.setattr(control, "write_object", World.write_object)
     for module in (confirming, preempt_reading):
         monkeypatch.setattr(module, "read_quota_set", lambda world, _name: world.shield)
+    monkeypatch.setattr(waiting_owners, "has_shared_limit", lambda _world, _usage: False)
     monkeypatch.setattr(waiting_owners, "_with_owners_jobs", lambda _world, snapshot, _policy: snapshot)
     monkeypatch.setattr(reader, "read_snapshot", World.read)
     monkeypatch.setattr(reader, "with_tasks", World.with_tasks)

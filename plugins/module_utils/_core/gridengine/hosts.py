@@ -67,6 +67,14 @@ def read_resources(begun: Call) -> Resources:
     return Resources(parse_hosts(reply)[0], cell_free, memory)
 
 
+def hosts_that_limit(engine: GridEngine, consumables: Collection[str]) -> set[str]:
+    """Those whose complex_values, or the cell's, have one of these consumables. The cell itself is `global`."""
+    reply = engine.start("qhost", "-xml", "-F", ",".join(consumables)).output()
+    with reading("qhost's reply"):
+        values = parse(reply, "qhost's reply", "qhost").iter("resourcevalue")
+        return {text_of(value.getparent().get("name")) for value in values}
+
+
 def start_resources(engine: GridEngine) -> Call:
     return engine.start("qhost", "-xml", "-F")
 

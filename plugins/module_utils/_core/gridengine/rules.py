@@ -13,7 +13,7 @@ from ..cluster.snapshot import Snapshot
 from . import objects, qconf
 from .client import GridEngine
 from .document import parse, reading, text_of
-from .hosts import consumable_left, parse_hosts
+from .hosts import consumable_left, hosts_that_limit, parse_hosts
 from .scheduler_queries import read_quota_use
 
 _ACCESS_LISTS = ("user_lists", "xuser_lists")
@@ -67,6 +67,16 @@ def with_host_access(engine: GridEngine, snapshot: Snapshot, hosts: Collection[s
     usersets = {**rules.usersets, **_read_usersets(engine, found.values(), set())}
     access = {**rules.host_access, **{name: _access(host, usersets) for name, host in found.items()}}
     return replace(snapshot, rules=rules._replace(host_access=access, usersets=usersets))
+
+
+def has_shared_limit(engine: GridEngine, usage: Snapshot) -> bool:
+    """Whether jobs in different queues draw on anything that can run out."""
+    slots = sum(max(each.slots, each.used) for each in usage.instances.values())
+    return bool(
+        hosts_that_limit(engine, qconf.read_consumables(engine))
+        or _read_quota_sets(engine, ())
+        or any(int(pe["slots"]) < slots for pe in objects.read(engine, kinds.PARALLEL_ENVIRONMENTS).values())
+    )
 
 
 def users_admitted(engine: GridEngine, queues: Collection[str]) -> list[str]:

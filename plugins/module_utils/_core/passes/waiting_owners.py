@@ -11,7 +11,7 @@ from ..cluster.resources import FreeResources, Needs
 from ..cluster.snapshot import Snapshot
 from ..gridengine import reader
 from ..gridengine.client import GridEngine
-from ..gridengine.rules import users_admitted, with_host_access, with_rules
+from ..gridengine.rules import has_shared_limit, users_admitted, with_host_access, with_rules
 from ..gridengine.scheduler_queries import places_refused
 from ..preempt import reasons
 from ..preempt.blocked import live_claims, serve_owners
@@ -38,7 +38,7 @@ def read_whole_cell(
     guests_run = any(
         each.used and GUEST <= ranks.rank(each.queue) < len(policy.tiers) for each in cell.instances.values()
     )
-    if not (guests_run or ledger.claims):
+    if not (ledger.claims or (guests_run and has_shared_limit(engine, cell))):
         return cell
     cell = _with_owners_jobs(engine, cell, policy)
     if only:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..dispatch.policy import DispatchPolicy
@@ -32,11 +33,14 @@ def inspect(
             site, user, manager=bool(dispatch_policy or (preempt_policy and preempt_policy.may_shield))
         )
         found += access.stale_reads(site)
-        if not any(finding.id == "sge_qstat" for finding in found):
-            found += [Finding("unrecorded", WARNING, *complaint) for complaint in unrecorded(site)]
-            guests = GuestSurvey(site, preempt_policy) if preempt_policy else None
-        if preempt_policy:
-            found += [*preempt.findings(site.engine, preempt_policy), *wake_up.findings(signal)]
+        can_list = not any(finding.id == "sge_qstat" for finding in found)
+        with ThreadPoolExecutor(1) as pool:  # on a large cell, the survey takes longer than all the other checks
+            survey = pool.submit(GuestSurvey, site, preempt_policy) if can_list and preempt_policy else None
+            if can_list:
+                found += [Finding("unrecorded", WARNING, *complaint) for complaint in unrecorded(site)]
+            if preempt_policy:
+                found += [*preempt.findings(site.engine, preempt_policy), *wake_up.findings(signal)]
+        guests = survey.result() if survey else None
         if guests:
             found += guests.findings()
         if dispatch_policy:

@@ -22,6 +22,7 @@ from ..cluster.snapshot import Snapshot, grouped
 from ..cluster.units import amount_or_none
 from ..gridengine import objects, qconf, reader
 from ..gridengine.client import GridEngine
+from ..gridengine.hosts import hosts_that_limit
 from ..gridengine.run_facts import QUICK_REPORT_TIME, host_configurations, hosts_with_agent, reports_slowly
 from ..preempt.policy import PreemptPolicy
 from ..preempt.ranks import GUEST, RanksAndCapacities, mismatches
@@ -90,9 +91,10 @@ def _contested(
 def _host_limits(engine: GridEngine, owners: list[_Instance], guests: list[_Instance]) -> Iterator[Finding]:
     consumables = qconf.read_consumables(engine)
     owners_on, guests_on = (grouped(items, lambda item: item.host) for items in (owners, guests))
+    limited = owners_on.keys() & hosts_that_limit(engine, consumables)  # qconf -se is slow for many hosts
     short_of_slots: dict[str, list[str]] = {}
     shared: dict[str, list[str]] = {}
-    for host, settings in objects.read(engine, EXEC_HOSTS, sorted(owners_on)).items():
+    for host, settings in objects.read(engine, EXEC_HOSTS, sorted(limited)).items():
         for name, value in pairs(settings.get("complex_values", "")).items():
             guests_slots, limit = sum(item.slots for item in guests_on[host]), amount_or_none(value) or 0
             if name == "slots" and limit < guests_slots + max(item.slots for item in owners_on[host]):
