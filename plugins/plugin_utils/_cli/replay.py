@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import multiprocessing
 import os
 import signal
@@ -86,6 +87,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not 1 <= arguments.processes <= 256:
         raise PolicyError("--processes must be from 1 to 256.")
+    gc.set_threshold(100_000)  # a replay makes few cycles, and looking for them took a seventh of the time
     paths = list(dict.fromkeys(arguments.policy or [config_path(argparse.Namespace(config=None))]))
     configs = {path: config_file.load(path) for path in paths}
     policies = {}

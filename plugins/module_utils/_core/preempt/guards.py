@@ -39,7 +39,10 @@ class Guards:
     def __init__(self, snapshot: Snapshot, policy: PreemptPolicy, ledger: Ledger, now: int) -> None:
         self._snapshot, self._policy, self._ledger, self._now = snapshot, policy, ledger, now
         self._settings: dict[tuple[Part, ...], _QueueSettings] = {}
+        # A plan asks these of the same task several times.
         self._terms: dict[Run, RunTerms] = {}
+        self._must_run: dict[Run, list[Reason]] = {}
+        self._runs_on: dict[Run, Reason | None] = {}
 
     def is_load(self, task: Task) -> bool:
         return self._policy.count_login_sessions or self._snapshot.job(task.job).kind != LOGIN
@@ -54,8 +57,10 @@ class Guards:
 
     def must_run(self, task: Task) -> list[Reason]:
         """The reasons that also end a suspension."""
-        job = self._snapshot.job(task.job)
-        return [*self._off_limits(task, job), *self._harm(task, job), *self._out_of_time(task)]
+        if (run := task.run) not in self._must_run:
+            job = self._snapshot.job(task.job)
+            self._must_run[run] = [*self._off_limits(task, job), *self._harm(task, job), *self._out_of_time(task)]
+        return self._must_run[run]
 
     def must_run_at(self, task: Task) -> int | None:
         """When its h_rt ends the suspension of a task, if it stays suspended from now on."""
@@ -66,6 +71,11 @@ class Guards:
 
     def runs_on(self, task: Task) -> Reason | None:
         """Why its slots cannot be counted as freed while it is in state s."""
+        if (run := task.run) not in self._runs_on:
+            self._runs_on[run] = self._why_running_on(task)
+        return self._runs_on[run]
+
+    def _why_running_on(self, task: Task) -> Reason | None:
         run, tally = task.run, self._ledger.tallies.get(task.run)
         if tally and tally.ran_on:
             return reasons.USES_CPU

@@ -70,8 +70,8 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     blocked_owners = blocked.serve_owners(state, may_stop)
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
     for _round in range(4 * len(policy.tiers) + 4):
-        before = dict(state.moves)
         starting = [guest for host in hosts if may_stop for guest in relieve(state, host)]
+        before = dict(state.moves)
         delayed = resuming.resume_what_fits(state, may_stop)
         if may_stop:
             resuming.swap_long_suspended(state)
