@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import math
 import os
 import select
@@ -22,6 +21,7 @@ from ...module_utils._core.store.status import presence_lock
 from . import config as config_file
 from .health import Health, log
 from .job_events import JobEvents
+from .memory import Memory
 from .schedule_tail import ScheduleTail
 from .service import Signals, locked_pidfile, notify, watchdog_period
 from .timing import Timing
@@ -45,9 +45,6 @@ def run(path: Path) -> None:
         site.engine.on_progress = lambda: notify("WATCHDOG=1")
         loop = _Loop(path, Work(site, config, Health(site, path, "resident"), Actor.RESIDENT), signals)
         held.callback(loop.stop_listening)
-        # Each pass leaves cycles, which by default build up to megabytes. Without the code, a full collection is cheap.
-        gc.freeze()
-        gc.set_threshold(*gc.get_threshold()[:2], 1)
         loop.run()
 
 
@@ -55,6 +52,7 @@ class _Loop:
     def __init__(self, path: Path, work: Work, signals: Signals) -> None:
         self._path, self._work, self._signals = path, work, signals
         self._timing = Timing(time.monotonic())
+        self._memory = Memory()
         self._events = JobEvents(work.site.engine)
         self._tail: ScheduleTail | None = None
         self._owners_hosts: set[str] = set()  # where owners are starting, as the schedule log spells them
@@ -142,6 +140,7 @@ class _Loop:
         if not self._owners_hosts:
             self._woken_at = 0.0
             self._write_health()
+            self._memory.trim()
 
     def _write_health(self) -> None:
         work = self._work
