@@ -6,7 +6,6 @@ SOAK_SECONDS sets its length. The default is one round of every fault; `make soa
 import json
 import os
 import random
-import re
 import signal
 import statistics
 import time
@@ -53,9 +52,11 @@ class Soak:
         self.mpi_jobs, self.running_since, self.beside_outage = set(), {}, set()
         self.is_cut_off = False
         self.finished, self.disk, self.shift = (cluster.folder / name for name in ("finished", "disk", "shift"))
-        for folder in (self.finished, self.disk):
+        self.output = cluster.folder / "output"
+        self.disk.mkdir()
+        for folder in (self.finished, self.output):
             folder.mkdir()
-        self.finished.chmod(0o1777)
+            folder.chmod(0o1777)
         self.shift.write_text("0")
         cluster.run("mount", "-t", "tmpfs", "-o", "size=4m,mode=755", "tmpfs", self.disk)
         cluster.set_global(max_unheard="0:0:10")
@@ -116,7 +117,7 @@ class Soak:
         options = ("-pe", "mpi", 2) if not owner and chance.random() < 0.1 else options
         self.counts.update(word for word in ("mpi", "-notify", "h_rt=900") if word in options)
         options += ("-t", f"1-{tasks}") if tasks else ()
-        qsub = ("qsub", "-terse", "-b", "y", "-o", "/dev/null", "-j", "y", "-q", "owner.q" if owner else "guest.q")
+        qsub = ("qsub", "-terse", "-b", "y", "-o", self.output, "-j", "y", "-q", "owner.q" if owner else "guest.q")
         seconds = chance.randint(1, 6) if owner else chance.randint(5, 20)
         reply = self.cluster.run(*qsub, *options, self.script, seconds, user="owner1" if owner else "guest1")
         job = reply.strip().partition(".")[0]
@@ -232,6 +233,14 @@ class Soak:
                 usage.append(self.usage())
         return usage
 
+    def was_lost_to_outage(self, task, log):
+        """The qmaster can drop a task that it fails to deliver, and MPI may not survive the loss of a host."""
+        messages = (self.cluster.folder / "spool/qmaster/messages").read_text()
+        untouched = f"INFO suspend {task}:" not in log
+        if task not in self.beside_outage:
+            return untouched and f"failed delivering job {task if '.' in task else f'{task}.1'}\n" in messages
+        return untouched or any("failed sending task" in path.read_text() for path in self.output.glob(f"*.o{task}"))
+
     def usage(self):
         """Megabytes, and open files between passes."""
         process = Path(f"/proc/{self.controller.pid}")
@@ -242,7 +251,8 @@ class Soak:
 def what_became_of(soak, job):
     """The cell is removed after a failure, so its records go into the message."""
     logged = [line for line in soak.controller.log.read_text().splitlines() if job in line]
-    return soak.cluster.run("qacct", "-j", job, check=False), logged
+    printed = [path.read_text() for path in soak.output.glob(f"*.o{job}*")]
+    return soak.cluster.run("qacct", "-j", job, check=False), logged, printed
 
 
 @pytest.mark.xdist_group("soak")
@@ -275,8 +285,8 @@ def test_nothing_is_lost_left_suspended_or_undone():
         wait_for(lambda: not soak.jobs.states(), 60)
         lost = soak.expected - {path.name.removesuffix(".undefined") for path in soak.finished.iterdir()}
         log = soak.controller.log.read_text()
-        # An MPI job may not survive the loss of a host. That excuses only one that gridwarden never touched.
-        lost -= soak.beside_outage.difference(re.findall(r"INFO suspend ([\d.]+):", log))
+        outages_took = {task for task in lost if soak.was_lost_to_outage(task, log)}
+        lost, soak.counts["lost by Grid Engine to an outage"] = lost - outages_took, len(outages_took)
         assert not lost, [what_became_of(soak, task.partition(".")[0]) for task in lost]
 
         actions = Counter(line.split()[1] for line in log.splitlines() if line.startswith("INFO"))

@@ -93,9 +93,10 @@ class _Loop:
 
     def _do_what_is_due(self) -> None:
         timing, now = self._timing, time.monotonic()
-        if self._owners_hosts and timing.pass_gives_way(now):
+        if self._owners_hosts:
             self._react()
-            return
+            if timing.pass_gives_way(now):
+                return
         self._collect_dispatch()
         if self._signals.reload and not self._dispatching:
             self._reload()

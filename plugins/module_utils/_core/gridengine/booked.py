@@ -55,8 +55,9 @@ def read_booked(
     settings = qconf.InstanceSettings(engine, [earlier.instances[name] for name in in_use])
     used_hosts = {earlier.instances[name].host for name in in_use}
     counting = start_usage(engine, used_hosts)
-    replies = list(detail_replies(engine, {each.job for each in bookings} - {each.job for each in starting}))
-    replies += wait_until_started(engine, starting)
+    replies = list(detail_replies(engine, {each.job for each in bookings}))
+    if not {(each.job, each.task) for each in starting} <= _by_booking(replies).keys():
+        replies += wait_until_started(engine, starting)
     jobs = {number: job for reply in replies for number, job in parse_details(reply).items()}
     described = _by_booking(replies)
     tasks = [task for each, parts in placed if (task := _agreed(each, parts, described, jobs))]
