@@ -15,7 +15,9 @@ __gridwarden_wanted:
   uid: "{{ gridwarden_uid }}"
   submit_host: "{{ gridwarden_submit_host | bool }}"
   publish_schedule: "{{ gridwarden_publish_schedule | bool }}"
-  ignored_findings: "{{ [gridwarden_ignored_findings, _gridwarden_cured | default([])] | flatten | join(',') }}"
+  # The variable may be a list, or one string with commas.
+  ignored_findings: >-
+    {{ [gridwarden_ignored_findings, _gridwarden_cured | default([])] | flatten | join(',') | split(',') | select | list }}
   prepare_cell: "{{ gridwarden_prepare_cell | bool }}"
   prepare_skip: "{{ gridwarden_prepare_skip }}"
   extra_time: "{{ gridwarden_extra_time }}"
