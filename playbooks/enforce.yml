@@ -1,6 +1,6 @@
 ---
 - name: Make one pass of preemption
-  hosts: "{{ gridwarden_hosts | default('all') }}"
+  hosts: "{{ gridwarden_hosts | default('qmasters' if 'qmasters' in groups else 'all') }}"
   gather_facts: false
   vars_files:
     - ../roles/gridwarden/vars/main/layers.yml

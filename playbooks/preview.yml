@@ -1,6 +1,6 @@
 ---
 - name: Show what preemption would do, and change nothing
-  hosts: "{{ gridwarden_hosts | default('all') }}"
+  hosts: "{{ gridwarden_hosts | default('qmasters' if 'qmasters' in groups else 'all') }}"
   gather_facts: false
   check_mode: true
   diff: true

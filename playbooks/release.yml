@@ -1,6 +1,6 @@
 ---
 - name: Undo all that the policies did, and keep the controllers idle until someone enforces again
-  hosts: "{{ gridwarden_hosts | default('all') }}"
+  hosts: "{{ gridwarden_hosts | default('qmasters' if 'qmasters' in groups else 'all') }}"
   gather_facts: false
   become: true
   tasks:

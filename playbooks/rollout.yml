@@ -1,6 +1,6 @@
 ---
 - name: Check every host's new policy, and find the cells that it changes
-  hosts: "{{ gridwarden_hosts | default('all') }}"
+  hosts: "{{ gridwarden_hosts | default('qmasters' if 'qmasters' in groups else 'all') }}"
   gather_facts: false
   become: true
   any_errors_fatal: true

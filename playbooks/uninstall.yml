@@ -1,6 +1,6 @@
 ---
 - name: Release every job, and remove what the roles added
-  hosts: "{{ gridwarden_hosts | default('all') }}"
+  hosts: "{{ gridwarden_hosts | default('qmasters' if 'qmasters' in groups else 'all') }}"
   gather_facts: false
   become: true
   tasks:
