@@ -168,6 +168,10 @@ def plays(cluster):
     yield at_most(1.8, "A play of one sge_preempt task, with nothing to do", enforcing, "ping", ping)
     yield at_most(2.5, "A play of one sge_preflight_info task", checking, "ping", ping)
     yield Figure("A play of one sge_snapshot task", listing, "s", "ping", ping)
+    cluster.set_host("node2", "slots=64")  # now a guest could keep an owner out, so the pending jobs are read too
+    ping, enforcing = medians(3, task("ansible.builtin.ping", {}), tasks[0])
+    cluster.set_host("node2", "NONE")
+    yield Figure("The sge_preempt play where a host has a consumable", enforcing, "s", "ping", ping)
 
 
 def commands(cluster):

@@ -9,9 +9,14 @@ from tests.lab.agents import Agents, Guest, install_jsv
 from tests.lab.cluster import Cluster
 from tests.lab.sealed import child_of, wait_for
 
-from .harness import Figure, timed
+from .harness import Figure, at_most, peak_megabytes, timed
 
 _IDLE_SECONDS, _SUSPENDED_SECONDS, _SUSPENSIONS, _SUBMISSIONS = 30, 60, 5, 30
+_ACCEPTING_JSV = """#!/bin/sh
+while read -r word _; do
+    case $word in START) echo STARTED ;; BEGIN) echo RESULT STATE ACCEPT ;; QUIT) exit ;; esac
+done
+"""
 
 
 def run():
@@ -19,34 +24,37 @@ def run():
         agents = Agents(cluster)
         agents.start("node1", "node2")
         plain, guests = Guest.plain(cluster), {"Open MPI": Guest.mpi(cluster, slots=4), "-pty": Guest.pty(cluster)}
-        yield from _idle(agents.pid("node1"))
+        yield from _idle(cluster, agents.pid("node1"))
         native = statistics.median(_stop_seconds(cluster, plain))
         for name, guest in guests.items():
             slowest = max(_stop_seconds(cluster, guest))
             what = f"From qmod until every process of the {name} job stops, slowest of {_SUSPENSIONS}"
-            yield Figure(what, slowest, "s", "a plain job", native, "under 0.5 s", slowest < 0.5)
+            yield at_most(10, what, slowest, "a plain job", native)
         yield _long_suspension(cluster, guests.values())
         cluster.reset()
-        yield _jsv(cluster)
+        yield from _jsv(cluster)
 
 
-def _idle(agent):
+def _idle(cluster, agent):
     processes = [Path(f"/proc/{pid}") for pid in (agent, child_of(agent))]
+    execd = cluster.sealed.proc / (cluster.folder / "spool/execd/node1/execd.pid").read_text().strip()
 
-    def busy_seconds():
-        return sum(int((process / "schedstat").read_text().split()[0]) for process in processes) / 1e9
+    def busy_seconds(*family):
+        threads = (thread for process in family for thread in (process / "task").iterdir())
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
 
     def megabytes(process, field):
         return int((process / "smaps_rollup").read_text().partition(f"\n{field}:")[2].split()[0]) * 1024 / 1e6
 
-    before = busy_seconds()
+    before = busy_seconds(*processes), busy_seconds(execd)
     time.sleep(_IDLE_SECONDS)
-    share = 100 * (busy_seconds() - before) / _IDLE_SECONDS
-    yield Figure("The idle agent's share of a core", share, "%", target="under 0.2%", met=share < 0.2)
+    after = busy_seconds(*processes), busy_seconds(execd)
+    ours, theirs = (100 * (end - start) / _IDLE_SECONDS for start, end in zip(before, after, strict=True))
+    yield at_most(1, "The idle agent's share of a core", ours, "sge_execd", theirs, "%")
     # The guard is a fork, and shares the rest of its memory with the agent.
     memory = megabytes(processes[0], "Rss") + megabytes(processes[1], "Private_Dirty")
     what = f"Memory of the agent and its guard, on Python {sys.version_info.major}.{sys.version_info.minor}"
-    yield Figure(what, memory, "MB", target="under 25 MB", met=memory < 25)
+    yield at_most(2, what, memory, "bare Python", peak_megabytes(sys.executable, "-c", "pass"), "MB")
     sockets = sum("socket" in str(link.readlink()) for process in processes for link in (process / "fd").iterdir())
     yield Figure("Sockets that the agent holds", sockets, "sockets", target="none", met=not sockets)
 
@@ -79,11 +87,17 @@ def _jsv(cluster):
         qsub = ("qsub", "-h", "-b", "y", "-l", "h_rt=1:0:0", "true")
         return [timed(lambda: cluster.run(*qsub, user="guest1")) for _ in range(_SUBMISSIONS)]
 
-    without, with_jsv = [], []
+    accepting = cluster.folder / "accepting-jsv"
+    accepting.write_text(_ACCEPTING_JSV)
+    accepting.chmod(0o755)
+    without, with_other, with_ours = [], [], []
     for _ in range(3):
         cluster.set_global(jsv_url="none")
         without += submissions()
+        cluster.set_global(jsv_url=f"script:{accepting}")
+        with_other += submissions()
         install_jsv(cluster)
-        with_jsv += submissions()
-    ours, baseline = statistics.median(with_jsv), statistics.median(without)
-    return Figure("qsub with the JSV", ours, "s", "with none", baseline, "adds under 0.03 s", ours - baseline < 0.03)
+        with_ours += submissions()
+    ours, other, none = map(statistics.median, (with_ours, with_other, without))
+    yield at_most(1.5, "qsub with the JSV", ours, "with a JSV that only accepts", other)
+    yield Figure("The same", ours, "s", "with no JSV", none)
