@@ -46,6 +46,8 @@ releases:
           set ``h_rt_frozen_share: 0.25``. Guests that are suspended under the old
           default are resumed by the first pass.'
       bugfixes:
+        - Open MPI aborted if its job was suspended during its launch. A guest on several
+          hosts now runs for five seconds before it is suspended.
         - A command that takes effect late no longer leaves a job suspended or held
           for good.
         - A config file whose aliases stand for too many values, and an oversized
@@ -166,6 +168,7 @@ releases:
         - Every duration option, in modules, roles, the config file and on the command
           line, takes seconds, Grid Engine's ``h:m:s``, and forms such as ``10m``
           and ``1h30m``.
+        - Modules take a name from the cell's ``host_aliases`` for its host.
         - Messages, ``top`` and the report say "suspended", as qstat does, in place
           of "frozen". Option names, JSON values and stored files are unchanged. A
           suspension's reason names the owner's job, user and queue.
@@ -181,8 +184,7 @@ releases:
         - The collection ships Prometheus alert rules and a Grafana dashboard, and
           the controller gives metrics for each queue.
         - The controller answers an owner's dispatch from the schedule log, ``qstat
-          -j`` and ``qhost``, without listing the cell, so the time to a suspension
-          no longer grows with the number of jobs.
+          -j`` and ``qhost``, without listing the cell, which is much quicker on a large one.
         - The controller role's entry points ``status``, ``release``, ``rollout_plan``
           and ``rollout_batch`` have argument specs.
         - The controller runs dispatch beside preemption, so an owner never waits
@@ -245,4 +247,4 @@ releases:
           and open them again
         name: sge_drain
         namespace: ''
-    release_date: '2027-01-04'
+    release_date: '2027-01-08'
