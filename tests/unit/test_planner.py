@@ -179,6 +179,25 @@ def test_stream_of_owners_does_not_stretch_the_wait_for_protected_guests():
     assert [(item.host, item.seconds) for item in later.relieved] == [("a", 60)]
 
 
+def test_newcomer_does_not_renew_the_wait_for_a_protected_guest():
+    protected, rules = task(1, 4), policy(max_suspensions=2)
+    snapshot = snapshot_of([protected, owner(2, 2, age=100), task(3, 2, age=2)])
+    first = plan(snapshot, rules, Ledger(tallies={protected.run: Tally(("a",), times=2)}), NOW)
+    assert moves(first) == [("suspend", "1")]
+    after, ledger = carry_out(first, snapshot)
+    assert moves(plan(after, rules, ledger, NOW)) == []
+
+
+def test_shared_time_runs_from_a_guests_resume_and_a_release_counts_it():
+    guest, rules = task(1, 4), policy(exempt_users=["guest1"])
+    overloaded = snapshot_of([guest._replace(state="s"), owner(2)])
+    resumed = plan(overloaded, rules, ours(guest, seconds=14), NOW)
+    assert moves(resumed) == [("resume", "1")]
+    shared, ledger = carry_out(resumed, overloaded)
+    for last in (plan(snapshot_of([guest]), rules, ledger, NOW + 24), plan_release(shared, ledger, NOW + 24)):
+        assert last.relieved == [("a", 24, ("owner1",))]
+
+
 def test_release_leaves_what_cannot_be_reached_in_the_ledger():
     tasks = [task(1, state="s"), task(2, hosts="b", state="s"), task(3, state="s"), owner(4, 4)]
     result = plan_release(snapshot_of(tasks, states={"b": "u"}), ours(*tasks[:2]), NOW)
