@@ -84,3 +84,23 @@ def test_ignore_fqdn_decides_whether_domains_count(tmp_path, setting, same):
     (cell.common / "bootstrap").write_text(f"admin_user none\r\nignore_fqdn\t{setting}\r\n")
     assert ("node1.other" in cell.host_names(["node1.lab"])) == same
     assert "node1" in cell.host_names(["node1.lab"])
+
+
+def test_aliases_that_differ_only_in_domain_name_their_own_hosts():
+    lines = [["east-ib", "node1.east"], [], ["west-ib", "node1.west", "node1.old"]]
+    names = HostNames(["east-ib", "west-ib"], aliases=lines)
+    resolved = [names.resolve(f"node1.{domain}") for domain in ("east", "west", "old", "north")]
+    assert resolved == ["east-ib", "west-ib", "west-ib", "node1.north"]
+    assert names.aliases_of("west-ib") == ["node1.west", "node1.old"]
+
+
+def test_qmaster_that_act_qmaster_names_by_an_alias_is_acting(tmp_path, monkeypatch):
+    cell = Cell(tmp_path, "default")
+    cell.common.mkdir(parents=True)
+    (cell.common / "bootstrap").write_text("admin_user none\n")
+    (cell.common / "host_aliases").write_text("head-ib head\n")
+    (cell.common / "act_qmaster").write_text("head\n")
+    monkeypatch.setattr("plugins.module_utils._core.gridengine.cell._is_own_address", lambda _name: False)
+    for hostname in ("head", "head-ib"):
+        monkeypatch.setattr("socket.gethostname", lambda hostname=hostname: hostname)
+        assert cell.is_acting_here()

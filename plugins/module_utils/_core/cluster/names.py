@@ -52,10 +52,13 @@ class HostNames:
         """`aliases` are the lines of a cell's host_aliases: the name that Grid Engine uses, and then the others."""
         self._by_short: dict[str, list[str]] = {}
         self._ignore_domain = ignore_domain
-        self._aliases = {short(other): (other, names[0]) for names in aliases for other in names[1:]}
+        self._lines: dict[str, list[Sequence[str]]] = {}  # by the short form of each name on them
+        for line in aliases:
+            for key in set(map(short, line)):
+                self._lines.setdefault(key, []).append(line)
         for name in sorted(set(known), key=lambda name: ("." not in name, name)):
             if name not in self:
-                self._by_short.setdefault(short(name), []).append(name)
+                self._by_short.setdefault(short(self._line_of(name)[0]), []).append(name)
 
     def __contains__(self, name: str) -> bool:
         return bool(self._spellings(name))
@@ -67,13 +70,19 @@ class HostNames:
         found = self._spellings(name)
         return found[0] if len(found) == 1 else name
 
-    def aliases_of(self, host: str) -> list[str]:
-        return [alias for alias, proper in self._aliases.values() if same_host(host, proper, self._ignore_domain)]
+    def aliases_of(self, host: str) -> Sequence[str]:
+        return self._line_of(host)[1:]
+
+    def _line_of(self, name: str) -> Sequence[str]:
+        for line in self._lines.get(short(name), ()):
+            if any(same_host(name, other, self._ignore_domain) for other in line):
+                return line
+        return (name,)
 
     def _spellings(self, name: str) -> list[str]:
-        alias, proper = self._aliases.get(short(name), (name, name))
-        name = proper if same_host(name, alias, self._ignore_domain) else name
-        return [other for other in self._by_short.get(short(name), ()) if same_host(name, other, self._ignore_domain)]
+        proper = self._line_of(name)[0]
+        alike = self._by_short.get(short(proper), ())
+        return [other for other in alike if same_host(proper, self._line_of(other)[0], self._ignore_domain)]
 
 
 def printable(text: str) -> str:
