@@ -14,10 +14,11 @@ class Memory:
         # Each pass leaves cycles, which by default build up to megabytes. Without the code, a full collection is cheap.
         gc.freeze()
         gc.set_threshold(*gc.get_threshold()[:2], 1)
-        self._libc, self._trimmed_at = ctypes.CDLL(None), 0.0
+        self._malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it
+        self._trimmed_at = 0.0
 
     def trim(self) -> None:
         """glibc keeps the gaps that parsing leaves in its heap, until it is asked to give them back."""
-        if time.monotonic() - self._trimmed_at > _TRIM_EVERY:
-            self._libc.malloc_trim(0)
+        if self._malloc_trim and time.monotonic() - self._trimmed_at > _TRIM_EVERY:
+            self._malloc_trim(0)
             self._trimmed_at = time.monotonic()
