@@ -40,7 +40,7 @@ def test_indexes(load):
     assert [task.id for task in snapshot.tasks_on("a.site")] == ["1", "2.7", "3"]
     assert {item.queue: item.state for item in snapshot.instances_on("a.site")} == {"guest.q": "", "owner.q": "d"}
     assert (sorted(snapshot.hosts), snapshot.hosts["a.site"].load) == (["a.site", "b.site"], 1.5)
-    assert snapshot.free_slots("guest.q@a.site") == 29
+    assert snapshot.instances["guest.q@a.site"].free == 29
     assert snapshot.pending_of(2)[0].tasks == 1999999997
     assert (snapshot.job(3).number, units.iso(snapshot.time)) == (3, "2027-01-02T03:04:05Z")
 

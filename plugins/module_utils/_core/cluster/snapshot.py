@@ -74,9 +74,6 @@ class Snapshot:
     def instances_on(self, host: str) -> Sequence[QueueInstance]:
         return self._instances_by_host.get(host, ())
 
-    def free_slots(self, instance: str) -> int:
-        return self.instances[instance].free
-
     def unreachable(self, host: str) -> bool:
         return any(instance.unreachable for instance in self.instances_on(host))
 

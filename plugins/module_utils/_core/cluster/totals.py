@@ -40,10 +40,6 @@ class Totals:
         return {**vars(self), "used_slots": self.used_slots}
 
 
-def overall(snapshot: Snapshot) -> Totals:
-    return sum_up(by_user(snapshot))
-
-
 def sum_up(groups: dict[str, Totals]) -> Totals:
     return Totals(*map(sum, zip(*(vars(totals).values() for totals in groups.values()))))
 

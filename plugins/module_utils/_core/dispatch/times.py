@@ -10,7 +10,6 @@ from ..errors import PolicyError
 
 Span = tuple[int, int]
 
-DAY = 86400
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])")
 _MOMENT = re.compile(
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{6})?)?([+-][0-9]{2}:[0-9]{2})?"
