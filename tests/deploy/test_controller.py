@@ -193,7 +193,8 @@ def test_the_watchdog_restarts_a_hung_controller(fleet):
 def test_a_release_holds_until_root_enforces_and_the_service_carries_on(fleet):
     jobs, guest, owner = frozen(fleet.cells["north"])
     fleet.play("release", "--limit=north")
-    assert not jobs.stopped()
+    assert jobs.states()[guest] == "r"
+    jobs.wait_stopped()  # execd sends the signal after the qmaster has answered
     assert changes(fleet.play("deploy", "--limit=north1")) == {"north1": 0}
     assert fleet.status("north1")["released"]
     assert not jobs.stopped()

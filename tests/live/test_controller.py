@@ -84,7 +84,10 @@ def test_owner_does_not_wait_for_a_slow_pass(cluster, jobs, controller, stuck_on
         jobs.wait_stopped(frozen)
         after_more_passes(running)
         hang = f"echo $$ >{stuck}; exec tail -f /dev/null"
-        shims.replace("qstat", f'if [[ "$*" == *"{stuck_on}"* && ! -e {stuck} ]]; then {hang}; fi; exec "$REAL" "$@"')
+        chosen = f'[[ "$*" == *"{stuck_on}"* && ! -e {stuck} ]]'
+        if stuck_on == "-s p":  # preemption, which has the main thread, also lists pending jobs now and then
+            chosen += " && ! grep -qw $$ /proc/$PPID/task/$PPID/children"
+        shims.replace("qstat", f'if {chosen}; then {hang}; fi; exec "$REAL" "$@"')
         abandoned = cluster.sealed.proc / wait_for(lambda: stuck.exists() and stuck.read_text().strip(), 60)
 
         jobs.owner(node="node2")

@@ -52,6 +52,7 @@ def test_controller_resumes_at_the_time_foretold(jobs, product, controller, expl
     [guest] = jobs.guests(4, options=("-l", "h_rt=1000"))
     jobs.owner()
     jobs.wait_stopped(guest)
+    wait_for(lambda: product.json("history", "--action", "suspend"))  # the intent before it may be dated a second later
 
     frozen = explain(guest, preempt=preempt)
 

@@ -207,7 +207,7 @@ print("finished")' "$1"
 def test_guests_with_an_h_rt_all_finish_with_extra_time_and_without(cluster, jobs, controller):
     cluster.set_global(reporting_params="accounting=true reporting=false flush_time=0:0:1 accounting_flush_time=0:0:0")
     running = controller()
-    jobs.owner(1), jobs.owner(1, node="node2")
+    jobs.owner(1)
 
     def four_guests(node):
         return [Guest(cluster, WORK, "-q", f"guest.q@{node}", "-l", f"h_rt={H_RT}") for _guest in range(4)]
@@ -215,6 +215,7 @@ def test_guests_with_an_h_rt_all_finish_with_extra_time_and_without(cluster, job
     unprepared = four_guests("node1")
     install_jsv(cluster)
     prepared = four_guests("node2")
+    jobs.owner(1, node="node2")  # only now, or the last guest could be suspended before it says that it is ready
     prepared[-1].wait_stopped()
     running.stop()  # no pass would come in time, so it resumes them
     prepared[-1].wait_running()

@@ -31,6 +31,7 @@ def test_users_text_is_never_run_and_stops_nothing(cluster, jobs, controller, sh
     jobs.wait_stopped()
 
     running.wait_healthy()
+    assert running.stop() == 0  # its drafts of files come and go
     assert not list(shared.iterdir())
     state = cluster.common / "gridwarden"
     for path in (state, *state.iterdir()):
