@@ -30,6 +30,9 @@ releases:
         - The manual's script for releasing by hand has changed. The old one leaves
           the quota set ``gridwarden_shield``, which keeps guests off their hosts.
           If you keep a copy of that script, replace it with the one in docs/operating.md.
+        - The playbooks for the masters run on the inventory's group ``qmasters``, if
+          it has one, and no longer on every host. If your shadow masters are not in
+          that group, add them, or set ``gridwarden_hosts``.
         - The plugins that only the roles use are private, and their names now begin
           with an underscore. They were the modules ``archive``, ``fleet_table``,
           ``sge_deployment_info`` and ``sge_enrollment``, and the filters ``controller_config``,

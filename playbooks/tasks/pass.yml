@@ -2,8 +2,8 @@
 - name: Suspend and resume guests
   gridwarden.sge.sge_preempt:
   module_defaults:
-    # A null would replace the option's default.
-    gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'none') | items2dict }}"
+    # A null or empty text would replace the option's default.
+    gridwarden.sge.sge_preempt: "{{ __gridwarden_options | dict2items | rejectattr('value', 'in', [none, '']) | items2dict }}"
   vars:
     __gridwarden_options: "{{ __gridwarden_place | combine(__gridwarden_preempt, __gridwarden_source) }}"
     __gridwarden_place:

@@ -63,13 +63,13 @@ def test_what_the_site_has_chosen_stays():
         "exec_hosts": {"n1.lab": {"complex_values": {"slots": 99}}, "n2.lab": {"complex_values": {"slots": 8}}},
         "parallel_environments": {"mpi": {"slots": 64, "allocation_rule": "$round_robin"}},
         "hostgroups": {"@allhosts": {"hostlist": ["@old", "n4.lab"]}, "@old": {"hostlist": ["n1.lab"]}},
-        "queues": {"all.q": {"hostlist": ["@allhosts"]}, "guest.q": {"xuser_lists": ["banned"]}},
+        "queues": {"all.q": {"hostlist": ["@allhosts"], "seq_no": 0}, "guest.q": {"xuser_lists": ["banned"]}},
     }
     owners = {"chem": {**CHEM, "hosts": ["n1", "n2"]}}
     found = config(owners, cell, replaces=("all.q",), parallel_environments=("mpi",))
     assert found["exec_hosts"] == {"n2.lab": {"complex_values": {"slots": 16}}}
     assert found["parallel_environments"] == dict.fromkeys(("mpi", "guest_mpi"), cell["parallel_environments"]["mpi"])
-    assert found["queues"]["all.q"] == {"overrides": {"n1.lab": {"slots": 0}}}
+    assert found["queues"]["all.q"] == {"overrides": {"n1.lab": {"slots": 0}}, "seq_no": 100}  # n4 is left out
     assert found["queues"]["guest.q"]["overrides"]["@condo_chem"] == {"xuser_lists": ["banned", "condo_chem"]}
     assert not {"shell", "rerun"} & found["queues"]["guest.q"].keys()
     assert found["scheduler"] == {"queue_sort_method": "seqno", "flush_submit_sec": 1, "flush_finish_sec": 5}

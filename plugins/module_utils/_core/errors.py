@@ -32,5 +32,6 @@ def explained(doing: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        remedy = "Check the path, its permissions and the free space."
+        is_denied = isinstance(error, PermissionError)
+        remedy = "Run this as root, or check its permissions." if is_denied else "Check the path and the free space."
         raise GridwardenError(f"Cannot {doing} {path}: {error.strerror or error}. {remedy}") from error

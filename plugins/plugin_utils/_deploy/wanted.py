@@ -147,8 +147,9 @@ def _rights(config: Config) -> str | None:
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Python's own types in place of Ansible's, with no nulls."""
-    return dict(json.loads(json.dumps(_without_nulls(values), default=str)))
+    """Python's own types in place of Ansible's, with no nulls. A variable that is set to empty text is not given."""
+    given = _without_nulls({name: value for name, value in values.items() if value != ""})
+    return dict(json.loads(json.dumps(given, default=str)))
 
 
 def _without_nulls(value: Any) -> Any:

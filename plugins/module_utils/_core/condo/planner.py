@@ -86,9 +86,9 @@ class Condo:
     def warnings(self) -> Iterator[str]:
         for name, queue in self._cell["queues"].items():
             is_ours = name in (*self._own_queues, *self._options.replaces) or _is_of_a_group(queue)
-            if not is_ours and queue["seq_no"] <= _OWNERS_SEQ_NO and self._hosts_of(queue) & self._group_of.keys():
+            if not is_ours and queue["seq_no"] <= _OWNERS_SEQ_NO and self._hosts_of(queue):
                 yield (
-                    f"An owner's plain qsub may land in {name}, where it is a guest. Raise that queue's seq_no "
+                    f"An owner's plain qsub may land in {name}, and not in its group's queue. Raise its seq_no "
                     f"above {_OWNERS_SEQ_NO}, or add it to gridwarden_condo_replaces."
                 )
 
@@ -157,11 +157,14 @@ class Condo:
         }
 
     def _replaced_queues(self) -> Iterator[tuple[str, Config]]:
-        """Their jobs run on, and their other hosts are not touched."""
+        """Their jobs run on. They keep their other hosts, but must come after the owners' queues."""
         for name in self._options.replaces:
             if name in self._cell["queues"] and name not in self._own_queues:
-                hosts = sorted(self._hosts_of(self._cell["queues"][name]) & self._slots.keys())
-                yield name, {"overrides": {host: {"slots": 0} for host in hosts}}
+                queue = self._cell["queues"][name]
+                hosts = self._hosts_of(queue)
+                closed = {"overrides": {host: {"slots": 0} for host in sorted(hosts & self._slots.keys())}}
+                comes_first = hosts - self._slots.keys() and queue["seq_no"] <= _OWNERS_SEQ_NO
+                yield name, {**closed, "seq_no": _GUESTS_SEQ_NO} if comes_first else closed
 
     def _quota_sets(self) -> Config:
         """A job that spanned its group's queue and the guest queue would be an owner on other groups' hosts too."""

@@ -35,5 +35,5 @@ class Changes:
             "changes": self.lines,
             "prepared": sorted(self.parts),
             "warnings": self.warnings,
-            "diff": [{"prepared": "\n".join(self.lines)}, *self._diffs],
+            "diff": [{"prepared": "".join(f"{line}\n" for line in self.lines)}, *self._diffs],
         }

@@ -197,7 +197,8 @@ def _options(reasons: list[Reason]) -> list[str]:
 
 
 def _host_load(state: PlanningState, host: str) -> str:
-    owners = f"owners: {some(sorted(task.id for task in state.owners(host))) or 'none'}"
+    jobs = some(sorted(task.id for task in state.owners(host)))
+    owners = f"owners there: job {jobs}" if jobs else "no owner runs there"
     return f"{host} now has {state.load(host)} slots active and room for {state.ranks.capacity(host)} ({owners})."
 
 

@@ -141,5 +141,5 @@ def _in_words(offer: re.Match[str]) -> str:
     return (
         f"only {quantity(amount)} of {name} {'is' if amount == 1 else 'are'} free"
         if amount > 0
-        else f"no {name} is free"
+        else f"no {name} {'are' if name == 'slots' else 'is'} free"
     )
