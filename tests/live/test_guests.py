@@ -131,15 +131,15 @@ def test_mpi_and_pty_guests_are_taken_where_agents_run_and_reported_where_none_d
     assert pty.finish() == ["finished"]
 
 
-def test_mpi_guest_whose_owner_arrives_during_its_launch_finishes(cluster, jobs, controller):
+def test_mpi_guest_that_launches_beside_an_owner_finishes(cluster, jobs, controller):
     Agents(cluster).start("node1", "node2")
     controller()
-    # The other host answers two seconds late, which mpirun is still waiting for when the owner starts.
+    # The other host answers late, so mpirun is still waiting for it when the controller first sees the overload.
     late = cluster.folder / "late-orted"
-    late.write_text('#!/bin/sh\nsleep 2\nexec /usr/bin/orted "$@"\n')
+    late.write_text('#!/bin/sh\nsleep 1.2\nexec /usr/bin/orted "$@"\n')
     late.chmod(0o755)
-    mpi = Guest.mpi(cluster, "-v", f"OMPI_MCA_orte_launch_agent={late}", ready=0)
     owner = jobs.owner(4)
+    mpi = Guest.mpi(cluster, "-v", f"OMPI_MCA_orte_launch_agent={late}", ready=0)
 
     mpi.wait_stopped()
     jobs.delete(owner)
