@@ -70,16 +70,11 @@ def _plan(state: PlanningState, alarm: str) -> Plan:
     blocked_owners = blocked.serve_owners(state, may_stop)
     # A resumed middle tier is itself an owner, and so may call for more suspensions.
     for _round in range(4 * len(policy.tiers) + 4):
-        dates = {host: state.overloaded_since(host) for host in hosts if state.excess(host)}
-        starting = [guest for host in hosts if may_stop for guest in relieve(state, host)]
-        # Without its newest task an overload may be older, so that the wait for protected guests is over.
-        is_older = any(state.excess(host) and state.overloaded_since(host) < since for host, since in dates.items())
         before = dict(state.moves)
+        starting = [guest for host in hosts if may_stop for guest in relieve(state, host)]
         delayed = resuming.resume_what_fits(state, may_stop)
         if may_stop:
             resuming.swap_long_suspended(state)
-        if is_older:
-            continue
         if may_stop and state.moves == before:
             requeue_long_suspended(state, delayed)  # which frees slots, if the task ran on
         if state.moves == before:
