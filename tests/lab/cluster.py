@@ -201,7 +201,6 @@ class Cluster:
         self.run("qmod", "-e", "*", check=False)
         self.run("qmod", "-cq", "*", check=False)
         self._delete_all("-srqsl", "-drqs")
-        self._delete_all("-sul", "-dul", keep=("arusers", "deadlineusers", "defaultdepartment"))
         for queue in ("owner.q", "guest.q"):
             self.load("-Mq", self._pristine[queue])
         self._delete_all("-sql", "-dq", keep=("owner.q", "guest.q"))
@@ -209,6 +208,7 @@ class Cluster:
             self.set_host(host, "NONE")
         for listing, deletion in (("-scall", "-dcal"), ("-sckptl", "-dckpt"), ("-so", "-do"), ("-sprjl", "-dprj")):
             self._delete_all(listing, deletion)
+        self._delete_all("-sul", "-dul", keep=("arusers", "deadlineusers", "defaultdepartment"))
         self._delete_all("-sm", "-dm", keep=("root",))
         self.run("qconf", "-as", "qmaster.lab", check=False)
         self.load("-Mc", self._pristine["complexes"])
