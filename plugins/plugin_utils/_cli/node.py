@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from ...module_utils._core.errors import GridwardenError, PolicyError
+from .._controller.memory import Memory
 from .._node import pidfd
 from .._node.agent import Agent
 from .._node.run_folder import RunFolder
@@ -35,6 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     folder = RunFolder(arguments.run_dir)
     try:
         if not arguments.release:
+            Memory().trim()  # before the fork, so that the guard goes on sharing the agent's pages
             folder.start_guard()
             Agent(folder, arguments.spool).run()
     finally:

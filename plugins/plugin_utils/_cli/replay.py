@@ -120,7 +120,8 @@ def _mapper(processes: int) -> Iterator[Mapper]:
     if processes == 1:
         yield map
         return
-    with multiprocessing.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+    # A fork has the code and the collector's settings already. From Python 3.14 it is no longer the default.
+    with multiprocessing.get_context("fork").Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         yield pool.imap_unordered
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import math
 import time
 
 _TRIM_EVERY = 30
@@ -15,7 +16,7 @@ class Memory:
         gc.freeze()
         gc.set_threshold(*gc.get_threshold()[:2], 1)
         self._malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it
-        self._trimmed_at = 0.0
+        self._trimmed_at = -math.inf
 
     def trim(self) -> None:
         """glibc keeps the gaps that parsing leaves in its heap, until it is asked to give them back."""
