@@ -49,6 +49,9 @@ releases:
           set ``h_rt_frozen_share: 0.25``. Guests that are suspended under the old
           default are resumed by the first pass.'
       bugfixes:
+        - Grid Engine often leaves the processes of a requeued job running, unless ``load_report_time``
+          is 1. If your policy requeues, set that, or set ``gridwarden_prepare_cell``.
+          Preflight warns of it.
         - Open MPI aborted if its job was suspended during its launch. A guest on several
           hosts now runs for five seconds before it is suspended.
         - A command that takes effect late no longer leaves a job suspended or held

@@ -67,7 +67,7 @@ def test_a_cell_is_prepared_once_and_put_back_whole(cluster, jobs, prepare):
     configuration = cluster.show("-sconf")
     assert "NOTIFY_SUSP=none,ENABLE_ADDGRP_KILL=true" in configuration["execd_params"]
     assert (configuration["load_sensor"], configuration["loglevel"]) == (SENSOR, "log_info")
-    assert configuration["load_report_time"] == "00:00:04"
+    assert configuration["load_report_time"] == "00:00:01"
     assert "gridwarden_agent" in cluster.run("qconf", "-sc")
     assert "h_rt=200" in submitted(cluster, jobs)
     cluster.run("qalter", "-u", "guest1", "-l", "h_rt=50")

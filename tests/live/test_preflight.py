@@ -51,6 +51,7 @@ def test_slow_load_reports_matter_only_where_guests_are_requeued(cluster, findin
     cluster.set_global(load_report_time="0:0:6")
     assert findings() == []
     assert findings({**POLICY, "requeue_for_pending_owners": True}) == [("load_report", "warning")]
+    assert findings({**POLICY, "requeue_frozen_after": 60}) == [("load_report", "warning")]
 
 
 MISTAKES = {
@@ -134,6 +135,7 @@ def test_share_of_guests_that_could_be_suspended_and_how_far_to_raise_a_limit(cl
 
 def test_requeueing_answers_host_limits(cluster, findings):
     cluster.set_host("node1.lab", "slots=4")
+    cluster.set_global(load_report_time="0:0:1")
     assert findings({**POLICY, "requeue_for_pending_owners": True}) == []
 
 

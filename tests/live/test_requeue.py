@@ -5,6 +5,7 @@ import time
 import pytest
 
 from plugins.module_utils._core.gridengine import reader
+from plugins.module_utils._core.gridengine.run_facts import QUICK_REPORT_TIME
 from tests.lab.agents import Guest
 from tests.lab.product import done, site_of
 from tests.lab.sealed import wait_for
@@ -127,6 +128,19 @@ def test_job_that_is_not_rerunnable_is_never_lost(cluster, jobs, product):
     assert requeued(product.preempt(**UNBLOCK)) == [rerunnable]
     jobs.wait_running(narrow)
     assert set(kept) <= jobs.processes().keys()
+
+
+def test_processes_of_requeued_guests_end_on_a_prepared_cell(cluster, jobs, product):
+    cluster.set_global(load_report_time=QUICK_REPORT_TIME)
+    time.sleep(9)  # each execd hears of it with one report, and has by then set the time of the next
+    for node in cluster.nodes:
+        cluster.set_host(node, "slots=4")
+    guests = [guest for node in cluster.nodes for guest in jobs.guests(4, node=node)]
+    owners = [jobs.submit(f"owner.q@{node}", user="owner1") for node in cluster.nodes]
+
+    assert requeued(product.preempt(**UNBLOCK)) == sorted(guests)
+
+    wait_for(lambda: jobs.processes().keys() == set(owners), what="only the owners' processes to be left")
 
 
 def test_guest_that_spans_hosts_is_requeued_and_kept_off_the_owners_host(cluster, jobs, product):

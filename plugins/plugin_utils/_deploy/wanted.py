@@ -78,7 +78,7 @@ class Wanted:
         if "wake_up" in left_out:
             left_out.add("log_rotation")
         preempt = build(Config, self.config).preempt
-        if not (preempt and preempt.requeues_for_owners):
+        if not (preempt and preempt.may_requeue):
             left_out.add("load_report")
         return [part for part in PARTS if self.options.prepare_cell and part not in left_out]
 

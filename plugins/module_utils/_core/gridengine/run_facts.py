@@ -38,7 +38,7 @@ AGENT = "gridwarden_agent"
 _SURVEY_EVERY = 60
 _SAMPLE_EVERY = 3  # agents and processor times change only with a load report
 _LONGEST_SAMPLE_GAP = 30
-QUICK_REPORT_TIME = 4
+QUICK_REPORT_TIME = 1
 _USUAL_REPORT_TIME = 40
 _ADDGRP_KILL = "ENABLE_ADDGRP_KILL"
 _NOTIFY_SUSP_NONE = "2"  # as notify_susp_type
@@ -261,7 +261,10 @@ def host_configurations(engine: GridEngine, hosts: Collection[str]) -> dict[str,
 
 
 def reports_slowly(configuration: Attributes) -> bool:
-    """The qmaster has a requeued job's processes killed only when their host next reports them."""
+    """The qmaster kills a requeued job's processes only if its host's very next report lists them, and else never.
+
+    execd sends partial reports between the whole ones, but no more than one report a second.
+    """
     return (amount_or_none(configuration.get("load_report_time")) or 0) > QUICK_REPORT_TIME
 
 

@@ -164,6 +164,10 @@ class PreemptPolicy:
         return self.requeue_for_pending_owners or self.requeue_multi_host_jobs
 
     @property
+    def may_requeue(self) -> bool:
+        return bool(self.requeues_for_owners or self.requeue_frozen_after or self.requeue_at_h_rt_share)
+
+    @property
     def may_shield(self) -> bool:
         """Room is kept by a quota set, which only a manager may write."""
         return self.shield or self.requeues_for_owners

@@ -59,7 +59,7 @@ def findings(engine: GridEngine, policy: PreemptPolicy) -> Iterator[Finding]:
     yield from _load_thresholds(engine, owners)
     yield from _subordination(layout, owners)
     yield from _ineffective_suspension(engine, policy, guests)
-    if policy.requeues_for_owners:
+    if policy.may_requeue:
         yield from _slow_reports(engine, guests)
     if is_set(objects.show(engine, GLOBAL).get("qmaster_params", ""), "ENABLE_RESCHEDULE_KILL"):
         yield Finding(
@@ -176,9 +176,9 @@ def _slow_reports(engine: GridEngine, guests: list[_Instance]) -> Iterator[Findi
         yield Finding(
             "load_report",
             WARNING,
-            f"On {some(slow)}, a requeued guest's processes run on beside the owner, with their memory and GPUs, "
-            "until the next load report.",
-            f"Set load_report_time to {QUICK_REPORT_TIME} seconds with qconf -mconf, or set gridwarden_prepare_cell.",
+            f"On {some(slow)}, Grid Engine often fails to end a requeued guest's processes, which then stay "
+            "beside the owner with their memory and GPUs.",
+            f"Set load_report_time to {QUICK_REPORT_TIME} with qconf -mconf, or set gridwarden_prepare_cell.",
         )
 
 
