@@ -22,6 +22,7 @@ from .document import says_job_is_gone
 from .hosts import read_usage, start_usage
 
 _PATIENCE = 2.0  # a STARTING line is the scheduler's intent, and may come to nothing
+_SLAVES_DELIVERED = 10  # seconds; the qmaster then dates a parallel job's start anew, and the scheduler is not told
 _HARMLESS_QUEUE_STATES = set("adD")  # they keep new tasks out, and do nothing to those that run
 
 DescribedTasks = dict[tuple[int, int], Task]  # by job and task, numbered as in the log; they have no parts yet
@@ -90,7 +91,8 @@ def _agreed(booking: Booking, parts: tuple[Part, ...], tasks: DescribedTasks, jo
     task, job, slots = tasks.get((booking.job, booking.task)), jobs.get(booking.job), sum(booking.instances.values())
     if not (task and job and parts) or slots != (booking.granted if job.pe else 1):
         return None
-    is_same_run = booking.state == "starting" or (booking.state != "migrating" and booking.start == task.start)
+    is_same_start = 0 <= task.start - booking.start <= (_SLAVES_DELIVERED if job.pe else 0)
+    is_same_run = booking.state == "starting" or (booking.state != "migrating" and is_same_start)
     state = "s" if booking.state == "suspended" else task.state
     return task._replace(state=state, slots=slots, parts=parts) if is_same_run else None
 
